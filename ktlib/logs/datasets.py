@@ -1,0 +1,136 @@
+"""The public data sets: where they come from, on what terms, and how each is read."""
+
+import sys
+import tomllib
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ktlib.errors import LogError, suggest
+from ktlib.logs.log import SKILL_SEPARATOR, Log, labelled
+from ktlib.logs.reader import read_log
+from ktlib.logs.skills import relabel, with_names
+from ktlib.paths import DATA, user_folder
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    about: str
+    owner: str
+    terms: str
+    citation: str
+    files: dict[str, str]  # name: SHA-256
+    url: str = ""
+    instead: str = ""  # what to do where there is no address
+    splits: dict[str, str] = field(default_factory=dict)
+
+    def notice(self) -> str:
+        return f"{self.name}: {self.about}\n  Owner: {self.owner}\n  Terms: {self.terms}\n  Cite: {self.citation}"
+
+    @property
+    def folder(self) -> Path:
+        return user_folder("KTLIB_DATA", "data") / self.name
+
+    @property
+    def present(self) -> bool:
+        return all((self.folder / file).is_file() for file in self.files)
+
+
+@cache
+def registry() -> dict[str, Dataset]:
+    """Every public data set, by name."""
+    entries = tomllib.loads((DATA / "datasets.toml").read_text(encoding="utf-8"))
+    return {name: Dataset(name, **entry) for name, entry in entries.items()}
+
+
+def fetch(name: str) -> Path:
+    """The folder of a data set, downloaded if need be and checked against its hashes."""
+    import pooch  # slow to import
+
+    if name not in registry():
+        raise LogError(f"There is no data set {name!r}. {suggest(name, registry())}")
+    dataset = registry()[name]
+    if not dataset.present:
+        if not dataset.url:
+            raise LogError(f"{name} cannot be downloaded. {dataset.instead}")
+        print(dataset.notice(), file=sys.stderr)
+    pooch.get_logger().setLevel("WARNING")
+    for file, digest in dataset.files.items():
+        path = dataset.folder / file
+        if not path.exists():
+            try:
+                pooch.retrieve(
+                    dataset.url + file, digest, file, dataset.folder, progressbar=sys.stderr.isatty()
+                )
+            except (OSError, ValueError) as error:
+                cause = "it has the wrong hash" if "hash" in str(error) else type(error).__name__
+                raise LogError(
+                    f"Could not download {dataset.url}{file} ({cause}). Try again, or put the file in "
+                    f"{dataset.folder}."
+                ) from None
+        elif pooch.file_hash(str(path)) != digest:
+            raise LogError(f"{path} has the wrong hash. Move it away and run `ktlib fetch {name}`.")
+    return dataset.folder
+
+
+def load(name: str, split: str | None = None) -> Log:
+    """A public data set as a Log. `split` is "train" or "test", where the set has a fixed split."""
+    folder = fetch(name)
+    dataset = registry()[name]
+    if split is not None and split not in dataset.splits:
+        advice = suggest(split, dataset.splits) if dataset.splits else "It has no fixed split."
+        raise LogError(f"{name} has no split {split!r}. {advice}")
+    files = [dataset.splits[split]] if split else list(dataset.splits.values() or dataset.files)
+    log = _READERS.get(name, read_log)([folder / file for file in files])
+    return replace(log, name=name)
+
+
+def _with_skill_names(paths: list[Path]) -> Log:
+    log = read_log(paths)
+    lines = (
+        (paths[0].parent / "assist2009_updated_skill_mapping.txt").read_text(encoding="utf-8").splitlines()
+    )
+    names = {key: name.strip() for key, name in (line.split("\t") for line in lines)}
+    return log.with_frame(log.frame.assign(skill=with_names(log.labels("skill"), names)))
+
+
+def _with_q_matrix(paths: list[Path]) -> Log:
+    import scipy.sparse  # slow to import
+
+    log = read_log(paths)
+    rows = scipy.sparse.load_npz(paths[0].parent / "q_mat.npz").tolil().rows
+    item = log.labels("item")
+    skills = [SKILL_SEPARATOR.join(map(str, rows[int(label)])) for label in item.categories]
+    return log.with_frame(log.frame.assign(skill=relabel(labelled(item.codes, skills))))
+
+
+def _from_r_tables(paths: list[Path]) -> Log:
+    """An R list with a table of students by opportunities for each skill."""
+    import rdata  # slow to import
+
+    with warnings.catch_warnings(action="ignore"):
+        (tables,) = rdata.read_rda(paths[0]).values()
+    frames = []
+    for skill, table in tables.items():
+        outcomes = table.to_numpy(float, na_value=np.nan)
+        student, opportunity = np.nonzero(~np.isnan(outcomes))
+        students = table.index.astype("str")[student]
+        frames.append(
+            pd.DataFrame({"student": students, "skill": skill, "correct": outcomes[student, opportunity]})
+        )
+    log = read_log(pd.concat(frames))
+    log = log.with_frame(log.frame.assign(source=labelled(np.zeros(len(log), int), [paths[0].name])))
+    return replace(log, origin="R tables, one for each skill", across_skills=False)
+
+
+_READERS: dict[str, Callable[[list[Path]], Log]] = {
+    "assistments09": _with_skill_names,
+    "assistments09-items": _with_q_matrix,
+    "carnegie09": _from_r_tables,
+}

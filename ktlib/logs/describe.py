@@ -1,0 +1,46 @@
+"""A log's size and sparsity."""
+
+import numpy as np
+import pandas as pd
+
+from ktlib.logs.log import Log
+
+
+def describe(log: Log) -> dict[str, float]:
+    """The counts by which both papers describe their data. A pair is one student on one skill."""
+    student, skill = log.codes("student"), log.codes("skill")
+    starts = log.sequences.starts
+    pairs = log.sequences.rows[starts]
+    per_student, per_skill = np.bincount(student), np.bincount(skill)
+    per_pair = np.diff(starts, append=len(log))
+    skills_each = np.bincount(student[pairs])
+    right = np.bincount(skill, log.correct) / per_skill
+    later_actions = sum(np.nansum(log.numbers(name)) for name in ("hints", "retries") if log.has(name))
+    counts = {
+        "answers": len(log),
+        "students": len(log.students),
+        "skills": len(log.skills),
+        "right": log.correct.sum(dtype=np.int64),
+        "actions": len(log) + int(later_actions),
+        "median_skills_per_student": np.median(skills_each),
+        "upper_quartile_skills_per_student": np.quantile(skills_each, 0.75),
+        "median_answers_per_student": np.median(per_student),
+        "students_with_at_most_3_answers": (per_student <= 3).sum(),
+        "fewest_answers_on_a_skill": per_skill.min(),
+        "most_answers_on_a_skill": per_skill.max(),
+        "lowest_percent_right_on_a_skill": 100 * right.min(),
+        "highest_percent_right_on_a_skill": 100 * right.max(),
+        "median_students_per_skill": np.median(np.bincount(skill[pairs])),
+        "median_answers_per_pair": np.median(per_pair),
+        "mean_answers_per_pair": per_pair.mean(),
+    }
+    return {name: np.asarray(count).item() for name, count in counts.items()}
+
+
+def skill_sizes(log: Log) -> pd.DataFrame:
+    """Each skill's answers and students. A skill is thin with fewer than 10 students or 30 answers."""
+    skill = log.codes("skill")
+    answers = np.bincount(skill)
+    students = np.bincount(skill[log.sequences.rows[log.sequences.first]])
+    thin = (students < 10) | (answers < 30)
+    return pd.DataFrame({"answers": answers, "students": students, "thin": thin}, index=log.skills)

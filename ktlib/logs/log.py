@@ -1,0 +1,211 @@
+"""The Log: one validated, immutable table with a row per answer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ktlib.errors import LogError, suggest
+
+SKILL_SEPARATOR = "~~"
+
+
+def single_skills(skill: str) -> list[str]:
+    """The sorted, distinct skills that a label names."""
+    return sorted({part.strip() for part in skill.split(SKILL_SEPARATOR)} - {""})
+
+
+def labelled(codes: np.ndarray, labels: ArrayLike) -> pd.Categorical:
+    """A column whose categories are the sorted, distinct labels in use. Code -1 and "" are blank."""
+    labels = pd.Index(labels, dtype="str")
+    used = np.zeros(len(labels) + 1, bool)
+    used[codes] = True
+    recode, categories = labels.where(used[:-1] & (labels != "")).factorize(sort=True)
+    recode = np.append(recode, -1).astype(np.int32)
+    return pd.Categorical.from_codes(recode[codes], categories, validate=False)
+
+
+def stable_order(codes: np.ndarray) -> np.ndarray:
+    """Positions that sort non-negative codes and keep ties in order. numpy radix-sorts 16-bit keys."""
+    order = np.argsort(codes.astype(np.uint16), kind="stable")
+    if len(codes) and codes.max() >= 2**16:
+        order = order[np.argsort((codes >> 16).astype(np.uint16)[order], kind="stable")]
+    return order
+
+
+class Sequences(NamedTuple):
+    """Answers grouped into runs of practice, each in time order."""
+
+    rows: np.ndarray  # the log's row at each position
+    first: np.ndarray  # whether a position starts a run
+
+    @property
+    def starts(self) -> np.ndarray:
+        return np.flatnonzero(self.first)
+
+    @property
+    def parent(self) -> np.ndarray:
+        """The position of the answer before each one in its run, or -1."""
+        parent = np.arange(-1, len(self.rows) - 1, dtype=np.int32)
+        parent[self.first] = -1
+        return parent
+
+    def to_rows(self, values: np.ndarray) -> np.ndarray:
+        """Values by position, put back in the log's row order."""
+        restored = np.empty_like(values)
+        restored[self.rows] = values
+        return restored
+
+
+def sequences_by(student: np.ndarray, group: np.ndarray) -> Sequences:
+    """Each student's run within each group, ordered by group. The rows come sorted by student and time."""
+    rows = stable_order(group)
+    student, group = student[rows], group[rows]
+    first = np.ones(len(rows), bool)
+    first[1:] = (student[1:] != student[:-1]) | (group[1:] != group[:-1])
+    return Sequences(rows.astype(np.int32), first)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Log:
+    """First attempts, sorted by student and then by time. Make one with `ktlib.read_log`.
+
+    `across_skills` is False where the source gives no order across skills, or may repeat one answer
+    for each of its skills. Models then keep to each skill's own history.
+    """
+
+    _frame: pd.DataFrame
+    name: str
+    _notes: Mapping[str, int] = field(default_factory=dict)
+    origin: str = ""
+    across_skills: bool = True
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The answers. Changing this table does not change the log."""
+        return self._frame.copy(deep=False)
+
+    @property
+    def notes(self) -> dict[str, int]:
+        """What the reader dropped, merged or changed, with counts."""
+        return dict(self._notes)
+
+    @property
+    def students(self) -> pd.Index:
+        return self._frame["student"].cat.categories.rename("student")
+
+    @property
+    def skills(self) -> pd.Index:
+        return self._frame["skill"].cat.categories.rename("skill")
+
+    @cached_property
+    def correct(self) -> np.ndarray:
+        return self._frame["correct"].to_numpy(np.int8, copy=True)
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        """Each student's run on each skill, ordered by skill and then by student."""
+        return sequences_by(self.codes("student"), self.codes("skill"))
+
+    def has(self, column: str) -> bool:
+        return column in self._frame
+
+    def column(self, name: str) -> pd.Series:
+        if not self.has(name):
+            raise LogError(
+                f"{self.name}: the log has no column {name!r}. {suggest(name, self._frame)} "
+                "To carry a column of your own into the log, read it with keep= (--keep)."
+            )
+        return self._frame[name]
+
+    def labels(self, name: str) -> pd.Categorical:
+        """A column as text labels."""
+        column = self.column(name)
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
+            return column.array
+        codes, values = column.factorize()
+        return labelled(codes, [as_label(value) for value in values])
+
+    def codes(self, name: str) -> np.ndarray:
+        """Each row's position among a column's labels; -1 where it is blank."""
+        return self.labels(name).codes.astype(np.int32)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as floats, with NaN where it is blank."""
+        try:
+            return self.column(name).astype(float).to_numpy()
+        except LogError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise LogError(f"{self.name}: column {name!r} must hold numbers ({error}).") from None
+
+    def subset(self, mask: ArrayLike) -> Log:
+        """The rows where `mask`, one boolean for each row of `frame`, is true."""
+        if isinstance(mask, pd.Series):
+            mask = mask.reindex(self._frame.index)
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (len(self),):
+            raise LogError(f"subset needs one True or False for each of the {len(self):,} rows of log.frame.")
+        if not mask.any():
+            raise LogError(f"{self.name}: the subset has no answers.")
+        return self.with_frame(self._frame[mask])
+
+    def with_frame(self, frame: pd.DataFrame) -> Log:
+        """A log like this one over other rows, which must each be in time order within their student."""
+        return replace(self, _frame=tidy(frame))
+
+    def after(self, history: Log) -> tuple[Log, np.ndarray]:
+        """`history` followed by this log, and the positions of this log's rows within the whole."""
+        whole = stack([history.frame, self.frame])
+        own = stable_order(whole["student"].cat.codes.to_numpy()) >= len(history)
+        across_skills = self.across_skills and history.across_skills
+        return replace(self, _frame=tidy(whole), across_skills=across_skills), np.flatnonzero(own)
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __repr__(self) -> str:
+        size = f"{len(self):,} answers, {len(self.students):,} students, {len(self.skills):,} skills"
+        return f"<Log {self.name!r}: {size}>"
+
+
+def as_label(value: object) -> str:
+    """A value as the reader would spell it, so that 7, 7.0 and " 7" name the same thing."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def tidy(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows sorted by student and numbered from 0, with only the labels in use."""
+    columns = {}
+    for name, column in frame.items():
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
+            columns[name] = labelled(column.cat.codes.to_numpy(), column.cat.categories)
+    frame = frame.assign(**columns)
+    if not (student := frame["student"].cat.codes).is_monotonic_increasing:
+        frame = frame.take(stable_order(student.to_numpy()))
+    return frame.reset_index(drop=True)
+
+
+def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Tables one after another. Unlike plain `concat`, columns of labels stay categorical."""
+    if len(frames) == 1:
+        return frames[0]
+    for name in {name for frame in frames for name in frame.select_dtypes("category")}:
+        labels = pd.concat([frame[name].drop_duplicates().astype("str") for frame in frames if name in frame])
+        kind = pd.CategoricalDtype(pd.Index(labels.dropna().unique()).sort_values())
+        frames = [frame.assign(**{name: _as_kind(frame, name, kind)}) for frame in frames]
+    return pd.concat(frames, ignore_index=True)
+
+
+def _as_kind(frame: pd.DataFrame, name: str, kind: pd.CategoricalDtype) -> pd.Categorical:
+    if name not in frame:
+        return pd.Categorical.from_codes(np.full(len(frame), -1), dtype=kind)
+    column = frame[name].astype("category").cat
+    recode = np.append(kind.categories.get_indexer(column.categories.astype("str")), -1)
+    return pd.Categorical.from_codes(recode[column.codes], dtype=kind)
