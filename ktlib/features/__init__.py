@@ -1,0 +1,1 @@
+"""What is known about an answer before, or just after, it is given."""

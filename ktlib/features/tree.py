@@ -1,0 +1,84 @@
+"""Sequences that begin alike, stored once: a prefix tree for each skill."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ktlib.compiled import kernel
+from ktlib.logs.log import Log
+
+
+class Tree(NamedTuple):
+    """A node is one answer, shared by all the students who reach it by the same history.
+
+    Nodes are in order of skill and then of depth. So a parent comes before its children, and neighbours
+    seldom depend on each other, which lets the processor work on several at once.
+    """
+
+    parent: np.ndarray  # -1 for a first answer
+    correct: np.ndarray
+    count: np.ndarray  # type: ignore[assignment]
+    row: np.ndarray  # one of the log's rows at this node
+    starts: np.ndarray  # each skill's first node, and then the number of nodes
+    node: np.ndarray  # the node of each of the log's rows
+
+
+def prefix_tree(log: Log, symbol: np.ndarray | None = None) -> Tree:
+    """Answers share a node where their skill, history and `symbol` (by default the outcome) all match."""
+    runs = log.sequences
+    starts = np.append(runs.starts, len(log))
+    by_skill = np.searchsorted(log.codes("skill")[runs.rows[starts[:-1]]], np.arange(len(log.skills) + 1))
+    symbol = (log.correct if symbol is None else symbol).astype(np.int32)
+    size, parent, count, row, first, node = _grow(runs.rows, starts, by_skill, symbol, int(symbol.max()) + 1)
+    row = row[:size].copy()
+    return Tree(parent[:size].copy(), log.correct[row], count[:size].astype(float), row, first, node)
+
+
+@kernel
+def _grow(
+    rows: np.ndarray, starts: np.ndarray, by_skill: np.ndarray, symbol: np.ndarray, symbols: int
+) -> tuple:
+    """Advance all of a skill's sequences one answer at a time, keeping those at one node together.
+
+    `latest[s]` is the newest node with symbol s, and is reused while its parent is the current node.
+    A counting sort by new node then regroups the sequences for the next depth.
+    """
+    n, runs = len(rows), len(starts) - 1
+    parent, count, row = np.empty(n, np.int32), np.zeros(n, np.int32), np.empty(n, np.int32)
+    node, first = np.empty(n, np.int32), np.zeros(len(by_skill), np.int64)
+    active, regrouped, slot = np.empty(runs, np.int64), np.empty(runs, np.int64), np.empty(runs + 1, np.int64)
+    at, latest = np.empty(runs, np.int64), np.zeros(symbols, np.int64)
+    size = 0
+    for skill in range(len(by_skill) - 1):
+        alive = by_skill[skill + 1] - by_skill[skill]
+        for i in range(alive):
+            active[i] = by_skill[skill] + i
+            at[active[i]] = -1
+        depth = 0
+        while alive:
+            level = size
+            for i in range(alive):
+                run = active[i]
+                answer = rows[starts[run] + depth]
+                child = latest[symbol[answer]] - 1
+                if child < level or parent[child] != at[run]:
+                    child = size
+                    size += 1
+                    parent[child], row[child], latest[symbol[answer]] = at[run], answer, size
+                    slot[child - level + 1] = 0
+                count[child] += 1
+                node[answer] = at[run] = child
+                slot[child - level + 1] += starts[run] + depth + 1 < starts[run + 1]
+            depth += 1
+            slot[0] = 0
+            for child in range(size - level):
+                slot[child + 1] += slot[child]
+            remaining = slot[size - level]
+            for i in range(alive):
+                run = active[i]
+                if starts[run] + depth < starts[run + 1]:
+                    regrouped[slot[at[run] - level]] = run
+                    slot[at[run] - level] += 1
+            active, regrouped, alive = regrouped, active, remaining
+        first[skill + 1] = size
+    return size, parent, count, row, first, node

@@ -1,0 +1,1 @@
+"""Bayesian Knowledge Tracing: one recursion, and the ways to choose its parameters."""

@@ -1,0 +1,103 @@
+"""Which parameter each answer uses, and how the free ones are handed to the optimiser."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ktlib.features.tree import Tree, prefix_tree
+from ktlib.logs.log import Log, labelled, stable_order
+from ktlib.models.bkt.optimise import Free, Problem
+from ktlib.models.bkt.recursion import GUESS, INITIAL, PARAMETERS, SLIP, Nodes
+from ktlib.models.tracker import require
+
+ITEM_PAIR = "item_pair"
+EDGE = 1e-6  # no estimate is nearer than this to 0 or 1, so that no answer is impossible
+
+
+def pair_label(previous: str, item: str) -> str:
+    return f"{previous} -> {item}" if previous and item else ""
+
+
+def columns_of(by: Mapping[str, str]) -> list[str]:
+    return ["item" if column == ITEM_PAIR else column for column in by.values()]
+
+
+def class_labels(log: Log, column: str) -> pd.Categorical:
+    """Each row's class: a column's label, or the pair of its item and the previous one on that skill."""
+    require(log, columns_of({"": column}))
+    if column != ITEM_PAIR:
+        return log.labels(column)
+    item, runs = log.labels("item"), log.sequences
+    names, code = ["", *item.categories], item.codes[runs.rows].astype(np.int64) + 1
+    codes, pairs = pd.factorize(np.where(runs.first, 0, np.roll(code, 1)) * len(names) + code)
+    return labelled(
+        runs.to_rows(codes), [pair_label(names[p // len(names)], names[p % len(names)]) for p in pairs]
+    )
+
+
+class Layout(NamedTuple):
+    """A log as nodes over one vector of parameters: five for each skill, and then one for each class."""
+
+    tree: Tree
+    nodes: Nodes
+    kind: np.ndarray  # of each parameter, as a position in PARAMETERS
+    skill: np.ndarray  # of each parameter
+    levels: list[str]  # of each class
+
+    @classmethod
+    def of(cls, log: Log, by: Mapping[str, str] | None = None, merge: bool = True) -> "Layout":
+        """With `merge` False each answer is a node of its own, so that it can have its own guess and slip."""
+        skills, skill = len(log.skills), log.codes("skill")
+        kinds, owners, levels = [np.tile(np.arange(5), skills)], [np.repeat(np.arange(skills), 5)], []
+        symbol, varying = log.correct if merge else np.arange(len(log)), {}
+        for name, column in sorted((by or {}).items()):
+            kind, labels = PARAMETERS.index(name), class_labels(log, column)
+            used = (labels.codes >= 0) & (log.sequences.to_rows(log.sequences.first) | (kind != INITIAL))
+            classes, found = np.unique(
+                skill[used].astype(np.int64) << 32 | labels.codes[used], return_inverse=True
+            )
+            varying[kind] = 5 * skill + kind
+            varying[kind][used] = sum(map(len, kinds)) + found
+            kinds.append(np.full(len(classes), kind))
+            owners.append(classes >> 32)
+            levels += labels.categories[classes & 0xFFFFFFFF].tolist()
+            symbol = pd.factorize(symbol.astype(np.int64) << 32 | varying[kind])[0]
+        tree = prefix_tree(log, symbol)
+        index = np.repeat(np.arange(5 * skills, dtype=np.uint32).reshape(-1, 5), np.diff(tree.starts), axis=0)
+        for kind, places in varying.items():
+            index[:, kind] = places[tree.row]
+        nodes = Nodes(tree.parent, tree.correct, tree.count, index)
+        return cls(tree, nodes, np.concatenate(kinds), np.concatenate(owners), levels)
+
+    def problem(
+        self, estimated: np.ndarray, high: np.ndarray, a: np.ndarray, b: np.ndarray, squared: bool = False
+    ) -> Problem:
+        """Estimate the parameters marked in `estimated`, up to each kind's `high`, under pseudo-counts a and b."""
+        tree, skills = self.tree, len(self.tree.starts) - 1
+        uses = np.zeros(len(self.kind))
+        first = np.flatnonzero(tree.parent < 0)
+        for kind in np.unique(self.kind[estimated]):
+            if kind == INITIAL:
+                uses += np.bincount(self.nodes.index[first, kind], tree.count[first], len(uses))
+            elif (self.kind[5 * skills :] == kind).any():
+                uses += np.bincount(self.nodes.index[:, kind], tree.count, len(uses))
+            else:
+                uses[kind : 5 * skills : 5] = np.add.reduceat(tree.count, tree.starts[:-1])
+        place = np.flatnonzero(uses * estimated)
+        place = place[stable_order(self.skill[place])]
+        high = np.minimum(high[self.kind[place]], 1 - EDGE)
+        starts = np.searchsorted(self.skill[place], np.arange(skills + 1))
+        free = Free(
+            place, np.full(len(place), EDGE), high, a[place], b[place], 2 * (uses + a + b)[place], starts
+        )
+        return Problem(self.nodes, tree.starts, free, squared)
+
+    def with_own_emissions(self) -> "Layout":
+        """The same nodes, each with a guess and a slip of its own. All the guesses, then all the slips,
+        follow the shared parameters in the vector."""
+        index, size = self.nodes.index.copy(), len(self.nodes.index)
+        index[:, GUESS] = len(self.kind) + np.arange(size)
+        index[:, SLIP] = index[:, GUESS] + size
+        return self._replace(nodes=self.nodes._replace(index=index))

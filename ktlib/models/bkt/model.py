@@ -1,0 +1,238 @@
+"""The BKT model and its variants."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ktlib.checks import check_choice, check_known_before, check_number
+from ktlib.errors import LogError
+from ktlib.features.context import Context
+from ktlib.features.links import Links
+from ktlib.limits import check_memory
+from ktlib.logs.describe import skill_sizes
+from ktlib.logs.log import Log
+from ktlib.metrics.losses import log_loss
+from ktlib.seeds import random
+from ktlib.models.base import Model, check_log, parameter_table
+from ktlib.models.bkt import shifts
+from ktlib.models.bkt.fit import BKTFit
+from ktlib.models.bkt.layout import EDGE, ITEM_PAIR, Layout
+from ktlib.models.bkt.optimise import Problem, maximise
+from ktlib.models.bkt.recursion import GUESS, PARAMETERS, SLIP, Trace, forward
+from ktlib.parallel import one_blas_thread
+
+# Starting values of initial, learn, guess, slip and forget: typical; slow learning; little known and much
+# guessing; fast learning; and the mirror image, in which knowing lowers the chance of a right answer.
+STARTS = np.array([
+    (0.5, 0.15, 0.25, 0.1, 0.05),
+    (0.75, 0.02, 0.1, 0.25, 0.01),
+    (0.1, 0.03, 0.45, 0.04, 0.01),
+    (0.2, 0.6, 0.1, 0.3, 0.2),
+    (0.3, 0.1, 0.85, 0.6, 0.05),
+])  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class BKT(Model):
+    """Bayesian Knowledge Tracing. The same log always gives the same fit.
+
+    Args:
+        priors: "dirichlet" derives a prior for each parameter from its spread across skills. None gives
+            maximum likelihood.
+        max_guess: The cap on guess; 1 leaves it unbounded.
+        max_slip: The cap on slip.
+        forgetting: Estimate a chance of losing the skill after each answer.
+        fixed: Parameters to hold, for all skills (`{"guess": 0.25}`) or for some (`{"guess": {"area": 0.25}}`).
+        by: Parameters that vary within a skill by a column, as in `{"guess": "item", "initial": "Class"}`.
+            "item_pair" is the answer's item together with the previous one.
+        shrinkage: How many answers' worth of pull draws each such class toward its skill.
+        q_matrix: Trace "a~~b" as two skills, each updated by the answer. The prediction is their mean.
+        student_effect: Give each student an ability, shared across skills, that shifts guess and slip.
+        context: Make guess and slip logistic functions of what is known before the answer.
+        starts: How many starting points each skill gets. The default is four conventional ones. Maximum
+            likelihood with a cap above 0.5 adds their mirror image, in which knowing a skill hurts.
+    """
+
+    priors: Literal["dirichlet"] | None = "dirichlet"
+    max_guess: float = 0.5
+    max_slip: float = 0.5
+    forgetting: bool = False
+    fixed: Mapping[str, float | Mapping[str, float]] = field(default_factory=dict)
+    by: Mapping[str, str] = field(default_factory=dict)
+    shrinkage: float = 10.0
+    q_matrix: bool = False
+    student_effect: bool = False
+    context: bool = False
+    starts: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("priors", self.priors, ("dirichlet", None))
+        check_number("max_guess", self.max_guess, 0.001, 1)
+        check_number("max_slip", self.max_slip, 0.001, 1)
+        check_number("shrinkage", self.shrinkage, 0, 1e9)
+        check_number("starts", 1 if self.starts is None else self.starts, 1, 1000, whole=True)
+        if not isinstance(self.fixed, Mapping) or not isinstance(self.by, Mapping):
+            raise LogError("fixed and by map parameters to values or columns, as in by={'guess': 'item'}.")
+        for name, held in self.fixed.items():
+            check_choice("A fixed parameter", name, PARAMETERS)
+            for value in held.values() if isinstance(held, Mapping) else [held]:
+                check_number(f"fixed[{name!r}]", value, 0, 1)
+        for name, column in self.by.items():
+            check_choice("A parameter in by", name, PARAMETERS if self.forgetting else PARAMETERS[:4])
+            check_known_before(column)
+            if name in self.fixed or (name == "initial" and column == ITEM_PAIR):
+                raise LogError(f"{name} cannot vary by {column}: it is fixed, or a first answer has no pair.")
+        if self.context and self.student_effect:
+            raise LogError("Choose context or student_effect: each shifts guess and slip in its own way.")
+
+    def fit(self, log: Log) -> BKTFit:
+        needed = 300 if self.context else 500 if self.student_effect else 90
+        check_memory(needed * len(check_log(log)), f"This model of {len(log):,} answers", "Fit a subset.")
+        with one_blas_thread():
+            fit = _Estimation(self, Links.of(log, self.q_matrix).log).run()
+        if fit.n_answers == len(log):
+            return fit
+        # Each skill was fitted to all the answers that involve it. The data's likelihood counts each once.
+        loglik = -len(log) * log_loss(log.correct, fit.predict(log)["p_correct"])
+        return replace(fit, loglik=loglik, n_answers=len(log))
+
+
+class _Estimation:
+    """Fits in stages, each from the last: maximum likelihood, priors, classes, shifts."""
+
+    def __init__(self, model: BKT, log: Log) -> None:
+        self.model, self.log, self.layout = model, log, Layout.of(log)
+        self.high = np.array([1, 1, model.max_guess, model.max_slip, 1], float)
+        self.sizes = skill_sizes(log)
+        # What is held, by skill, and in the last row for unseen skills; NaN where it is to be estimated.
+        self.held = np.full((len(log.skills) + 1, 5), np.nan)
+        self.held[:, 4] = np.nan if model.forgetting else 0.0
+        for name, held in model.fixed.items():
+            rows: Any = slice(None)
+            if isinstance(held, Mapping):
+                rows = log.skills.get_indexer(list(held))
+                if (rows < 0).any():
+                    raise LogError(
+                        f"fixed names the skill {list(held)[rows.argmin()]!r}, which {log.name} lacks."
+                    )
+                held = list(held.values())  # type: ignore[assignment]
+            edge = EDGE * (name in ("guess", "slip"))
+            self.held[rows, PARAMETERS.index(name)] = np.clip(held, edge, 1 - edge)  # type: ignore[arg-type]
+        self.pseudo = np.zeros((2, self.held[:-1].size))
+        self.theta = np.nan_to_num(self.held[:-1]).ravel()
+
+    def run(self) -> BKTFit:
+        model, shared = self.model, len(self.theta)
+        count = model.starts or 4 + (not model.priors and self.high[[GUESS, SLIP]].max() > 0.5)
+        starts = np.vstack([STARTS, random(0).uniform(0.01, 0.99, (max(count - 5, 0), 5)) * self.high])[
+            :count
+        ]
+        starts = np.minimum(starts, 0.95 * self.high)
+        self._solve(starts, keep=False)
+        fields: dict[str, Any] = {}
+        if model.priors:
+            fields["priors"] = priors = self._priors()
+            self.pseudo = np.tile(priors.reindex(PARAMETERS).fillna(0).to_numpy().T, len(self.log.skills))
+            self._solve(starts[:1])
+        if model.by or model.context:
+            self.layout = layout = Layout.of(self.log, model.by, merge=not model.context)
+            centre = self.theta[5 * layout.skill[shared:] + layout.kind[shared:]]
+            self.theta = np.append(self.theta, centre)
+            self.pseudo = np.hstack([self.pseudo, model.shrinkage * np.array([centre, 1 - centre])])
+        if model.by:
+            self._solve(starts[:1] if model.shrinkage else starts)
+        problem = self._problem()
+        fields |= self._shifts(problem)
+        nodes = len(self.layout.tree.parent)
+        fields.setdefault(
+            "loglik", forward(self.layout.nodes, self.theta, 0, nodes, False, Trace.empty(nodes))
+        )
+        return self._result(len(problem.free.place) + fields.pop("extra", 0), fields)
+
+    def _problem(self) -> Problem:
+        estimated = np.isnan(self.held[self.layout.skill, self.layout.kind])
+        return self.layout.problem(estimated, self.high, *self.pseudo)
+
+    def _solve(self, starts: np.ndarray, keep: bool = True) -> None:
+        problem = self._problem()
+        place = problem.free.place
+        guesses = [self.theta[place]] * keep + list(starts[:, self.layout.kind[place]])
+        self.theta, self.converged = maximise(problem, self.theta, np.array(guesses))
+
+    def _priors(self) -> pd.DataFrame:
+        """Pseudo-counts that match each parameter's mean and variance across skills.
+
+        Thin skills are left out if they can be, since their estimates are mostly noise. One imaginary skill
+        with typical values keeps the mean off 0 and 1. a + b stays from 2 to 100, and at most 2 a skill.
+        """
+        solid = ~self.sizes["thin"].to_numpy()
+        values = self.theta.reshape(-1, 5)[solid if solid.any() else ~solid]
+        values = np.vstack([values, np.minimum(STARTS[0], self.high / 2)])
+        mean = values.mean(axis=0)
+        strength = np.clip(
+            mean * (1 - mean) / (values.var(axis=0) + 1e-12) - 1, 2, min(100, 2 * len(values) - 2)
+        )
+        priors = pd.DataFrame(
+            {"a": mean * strength, "b": (1 - mean) * strength}, pd.Index(PARAMETERS, name="parameter")
+        )
+        return priors[np.isnan(self.held).any(axis=0)]
+
+    def _shifts(self, problem: Problem) -> dict[str, Any]:
+        if self.model.student_effect:
+            found, ability = shifts.with_ability(self.log, self.layout, problem.free, self.theta)
+            fields = {
+                "student_sd": float(found.extra[0]),
+                "students": pd.DataFrame({"effect": ability}, self.log.students),
+            }
+        elif self.model.context:
+            context = Context.of(self.log)
+            x = pd.DataFrame(context.features(self.log), columns=context.all_names)[
+                context.names(earlier_only=True)
+            ]
+            x = x.loc[:, x.std(ddof=0) > 1e-9]
+            mean, sd = x.mean(), x.std(ddof=0)
+            found = shifts.with_context(
+                self.layout, problem.free, self.theta, ((x - mean) / sd).to_numpy()[self.layout.tree.row]
+            )
+            weights = pd.DataFrame(
+                found.extra.reshape(2, -1).T, x.columns, ["guess weight", "slip weight"]
+            ).div(sd, axis=0)
+            weights.loc["intercept"] = -(mean @ weights)
+            fields = {"context": context, "weights": weights.rename_axis("feature")}
+        else:
+            return {}
+        self.theta, self.converged = found.theta, np.full(len(self.converged), found.converged)
+        return fields | {"loglik": float(found.loglik), "extra": len(found.extra)}
+
+    def _result(self, n_parameters: int, fields: dict[str, Any]) -> BKTFit:
+        layout, shared = self.layout, self.held[:-1].size
+        values = self.theta[:shared].reshape(-1, 5)
+        skills = self.sizes.assign(**dict(zip(PARAMETERS, values.T, strict=True)))
+        if not values[:, 4].any():
+            del skills["forget"]
+        capped = (values > self.high - 1e-4) & np.isnan(self.held[:-1])
+        skills["degenerate"] = values[:, [GUESS, SLIP]].max(axis=1) > 0.5
+        skills["on_bound"] = capped[:, [GUESS, SLIP]].any(axis=1)
+        skills["converged"] = self.converged
+        if self.model.by:
+            classes = {
+                "parameter": np.array(PARAMETERS)[layout.kind[shared:]],
+                "skill": skills.index[layout.skill[shared:]],
+            }
+            fields["classes"] = parameter_table(
+                pd.DataFrame({**classes, "level": layout.levels, "value": self.theta[shared:]})
+            )
+        return BKTFit(
+            model=self.model,
+            n_parameters=n_parameters,
+            n_answers=len(self.log),
+            converged=bool(self.converged.all()),
+            skills=skills,
+            population=dict(zip(PARAMETERS, values.mean(axis=0).tolist(), strict=True)),
+            by=dict(self.model.by),
+            q_matrix=self.model.q_matrix,
+            **fields,
+        )

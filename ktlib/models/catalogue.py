@@ -1,0 +1,28 @@
+"""Models by name, for the command line and the head-to-head."""
+
+from ktlib.models.base import Model
+from ktlib.models.bkt.contextual import ContextualBKT
+from ktlib.models.bkt.model import BKT
+from ktlib.models.logistic.models import AFM, PFA, RAFM, RPFA, BestLR, ItemRPFA, ROnly, SOnly
+
+# The command line's name, then the name in tables and the model.
+CATALOGUE: dict[str, tuple[str, Model]] = {
+    "bkt": ("BKT", BKT()),
+    "bkt-forgetting": ("BKT, forgetting", BKT(forgetting=True)),
+    "bkt-items": ("BKT, by item", BKT(by={"guess": "item", "slip": "item"})),
+    "bkt-context": ("BKT, context", BKT(context=True)),
+    "bkt-students": ("BKT, student effect", BKT(student_effect=True)),
+    "contextual": ("Contextual-Trunc", ContextualBKT()),
+    "afm": ("AFM", AFM()),
+    "pfa": ("PFA", PFA()),
+    "s-only": ("S-only", SOnly()),
+    "r-only": ("R-only", ROnly()),
+    "rafm": ("R-AFM", RAFM()),
+    "rpfa": ("R-PFA", RPFA()),
+    "rpfa-penalised": ("R-PFA, no student effect", RPFA(effects="penalised")),
+    "best-lr": ("Best-LR", BestLR()),
+    "item-rpfa": ("ItemRPFA", ItemRPFA()),
+}
+HEAD_TO_HEAD = dict(
+    entry for key, entry in CATALOGUE.items() if key not in ("bkt-students", "s-only", "r-only", "rafm")
+)

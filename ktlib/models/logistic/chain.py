@@ -1,0 +1,220 @@
+"""One Markov chain for a mixed model with a full covariance matrix over each skill's coefficients.
+
+Given the variances, the posterior of the effects and means is nearly normal, and the block factor turns that
+normal into white noise z. Hamiltonian dynamics for white noise is a rotation, which is exact; so each step
+rotates, and kicks only by what the approximation misses. A Metropolis test makes the whole exact.
+
+The variances alternate between two moves. A Gibbs step holds the effects still, and mixes well when the
+data pin the effects down. A Metropolis step holds z still, and mixes well when they do not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ktlib.models.logistic.covariance_prior import CovariancePrior, constrain, unconstrain
+from ktlib.models.logistic.laplace import Crossing
+from ktlib.models.logistic.rows import curvature, score
+
+MEAN_SD, SD_SCALE = 10.0, 2.5  # of the priors, on the scale of each term's root mean square
+TAILS = 5  # degrees of freedom of the t distribution that proposes variances
+
+
+class Target:
+    """The posterior, and the quadratic approximation to its likelihood around `effects`.
+
+    A position holds each effect's deviation from its mean, and then the q means.
+    """
+
+    def __init__(self, crossing: Crossing, x: np.ndarray, varies: np.ndarray, effects: np.ndarray) -> None:
+        self.crossing, self.x, self.varies, self.size = crossing, x, varies, len(effects)
+        scale = np.sqrt((x**2).mean(axis=1))
+        scale[scale == 0] = 1
+        self.mean_precision = (scale / MEAN_SD) ** 2
+        self.priors = CovariancePrior(np.array([SD_SCALE])), CovariancePrior(SD_SCALE / scale[varies])
+        p = np.empty(x.shape[1])
+        gradient = score(crossing.rows, x, effects, p)[1]
+        self.sums = curvature(crossing.rows, x, p)
+        self.student_sums = np.bincount(crossing.pattern.student, self.sums[0][0])
+        self.linear = self.both(gradient + self.times(effects))
+        self.coupling = np.array([self.both(self.times(crossing.spread(unit))) for unit in np.eye(len(x))])
+
+    def times(self, effects: np.ndarray) -> np.ndarray:
+        """Z'WZ effects."""
+        (pairs, blocks), at = self.sums, self.crossing.pattern
+        theta, b = effects[: at.students], effects[at.students :].reshape(len(blocks), -1)
+        students = self.student_sums * theta + np.bincount(
+            at.student, sum(pairs * b.T.take(at.skill, axis=1))
+        )
+        skills = np.add.reduceat(pairs * theta[at.student], at.skill_starts, axis=1).T
+        return np.append(students, skills + np.einsum("jab,jb->ja", blocks, b))
+
+    def both(self, by_effects: np.ndarray) -> np.ndarray:
+        """A gradient in the effects as a gradient in the position."""
+        return np.append(
+            by_effects, by_effects[self.crossing.students :].reshape(-1, len(self.x)).sum(axis=0)
+        )
+
+    def effects(self, position: np.ndarray) -> np.ndarray:
+        return position[: self.size] + self.crossing.spread(position[self.size :])
+
+    def deviations(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of the students, and of the skills on the terms that vary: a row for each."""
+        students = self.crossing.students
+        return position[:students, None], position[students : self.size].reshape(-1, len(self.x))[
+            :, self.varies
+        ]
+
+
+class Whitening:
+    """The map between positions and z, for the students' and skills' covariance matrices."""
+
+    def __init__(self, target: Target, covariances: tuple[np.ndarray, ...]) -> None:
+        self.target, self.covariances, size = target, covariances, target.size
+        self.precision = 1e12 * np.eye(len(target.x))  # pins the terms that do not vary
+        self.precision[np.ix_(target.varies, target.varies)] = np.linalg.inv(covariances[1])
+        self.factor = target.crossing.factor(*target.sums, 1 / covariances[0][0, 0], self.precision)
+        self.coupling = np.array([self.factor.forward(column[:size]) for column in target.coupling])
+        schur = target.coupling[:, size:] + np.diag(target.mean_precision) - self.coupling @ self.coupling.T
+        self.inverse_root = np.linalg.inv(np.linalg.cholesky(schur))
+        self.centre = self.forward(target.linear)
+        groups = target.crossing.students, len(target.sums[1])
+        self.constant = np.log(np.diag(self.inverse_root)).sum() - self.factor.log_determinant / 2
+        for prior, covariance, count in zip(target.priors, covariances, groups, strict=True):
+            self.constant += prior.log_density(covariance) - count * np.linalg.slogdet(covariance)[1] / 2
+
+    def forward(self, gradient: np.ndarray) -> np.ndarray:
+        effects = self.factor.forward(gradient[: self.target.size])
+        return np.append(
+            effects, self.inverse_root @ (gradient[self.target.size :] - self.coupling @ effects)
+        )
+
+    def position(self, z: np.ndarray) -> np.ndarray:
+        effects, means = np.split(z + self.centre, [self.target.size])
+        means = means @ self.inverse_root
+        return np.append(self.factor.backward(effects - means @ self.coupling), means)
+
+    def whiten(self, position: np.ndarray) -> np.ndarray:
+        target = self.target
+        return (
+            self.forward(target.both(target.times(target.effects(position))) + self.pull(position))
+            - self.centre
+        )
+
+    def pull(self, position: np.ndarray) -> np.ndarray:
+        """The prior's precision times a position."""
+        students, skills, means = np.split(position, [self.target.crossing.students, self.target.size])
+        skills = skills.reshape(-1, len(means)) @ self.precision
+        return np.concatenate(
+            [students / self.covariances[0][0, 0], skills.ravel(), means * self.target.mean_precision]
+        )
+
+
+class State(NamedTuple):
+    whitening: Whitening
+    z: np.ndarray
+    position: np.ndarray
+    loglik: float
+    score: np.ndarray
+
+    def log_density(self) -> float:
+        return self.loglik - self.position @ self.whitening.pull(self.position) / 2 + self.whitening.constant
+
+    def force(self) -> np.ndarray:
+        """The gradient in z, less that of white noise."""
+        return self.whitening.forward(self.score - self.whitening.pull(self.position)) + self.z
+
+
+class Chain:
+    def __init__(self, target: Target, variances: np.ndarray, rng: np.random.Generator) -> None:
+        self.target, self.rng, self.p = target, rng, np.empty(target.x.shape[1])
+        self.steps = 3
+        self.proposal: tuple[np.ndarray, np.ndarray] | None = None
+        variances = variances * rng.lognormal(0, 0.3, len(variances))  # chains start apart
+        whitening = Whitening(target, (variances[:1, None], np.diag(variances[1:][target.varies])))
+        self.state = self._state(whitening, rng.normal(size=len(whitening.centre)))
+
+    def warm_up(self, iterations: int) -> None:
+        """Choose the number of steps, and fit the proposal for the variances. Both then stay fixed."""
+        seen = []
+        for _ in range(2):
+            for _ in range(iterations // 50):
+                accepted = 0.0
+                for iteration in range(25):
+                    accepted += self._advance(iteration) / 25
+                    seen.append(self._coordinates(self.state))
+                self.steps = min(
+                    max(self.steps + int(accepted < 0.7) + 2 * int(accepted < 0.4) - (accepted > 0.93), 1), 20
+                )
+            recent = np.array(seen[len(seen) // 5 :])
+            self.proposal = (
+                recent.mean(axis=0),
+                np.linalg.cholesky(1.2 * np.cov(recent.T) + 1e-10 * np.eye(len(seen[0]))),
+            )
+
+    def sample(self, draws: int) -> list[tuple[np.ndarray, ...]]:
+        """Each draw is the skills' coefficients, their means, and the two covariance matrices."""
+        target, kept = self.target, []
+        for iteration in range(draws):
+            self._advance(iteration)
+            position = self.state.position
+            skills = target.effects(position)[target.crossing.students :].reshape(-1, len(target.x)).copy()
+            kept.append((skills, position[target.size :].copy(), *self.state.whitening.covariances))
+        return kept
+
+    def _advance(self, iteration: int) -> float:
+        if iteration % 2 and self.proposal:
+            self._propose_variances(*self.proposal)
+        else:
+            self._draw_variances()
+        return self._hamiltonian()
+
+    def _state(self, whitening: Whitening, z: np.ndarray) -> State:
+        target, position = self.target, whitening.position(z)
+        loglik, gradient = score(target.crossing.rows, target.x, target.effects(position), self.p)
+        return State(whitening, z, position, loglik, target.both(gradient))
+
+    def _hamiltonian(self) -> float:
+        state, momentum = self.state, self.rng.normal(size=len(self.state.z))
+        start = state.log_density() - momentum @ momentum / 2
+        angle = self.rng.uniform(1.4, 1.9) / self.steps  # about a quarter turn gives an independent draw
+        cos, sin = np.cos(angle), np.sin(angle)
+        momentum += angle / 2 * state.force()
+        for step in range(self.steps, 0, -1):
+            state, momentum = (
+                self._state(state.whitening, cos * state.z + sin * momentum),
+                cos * momentum - sin * state.z,
+            )
+            momentum += angle / (1 + (step == 1)) * state.force()
+        return self._accept(state, state.log_density() - momentum @ momentum / 2 - start)
+
+    def _draw_variances(self) -> None:
+        state, target = self.state, self.target
+        parts = zip(
+            target.priors, state.whitening.covariances, target.deviations(state.position), strict=True
+        )
+        whitening = Whitening(
+            target, tuple(prior.draw_given(old, found, self.rng) for prior, old, found in parts)
+        )
+        self.state = state._replace(whitening=whitening, z=whitening.whiten(state.position))
+
+    def _propose_variances(self, centre: np.ndarray, root: np.ndarray) -> None:
+        new = self.rng.normal(size=len(centre)) / np.sqrt(self.rng.chisquare(TAILS) / TAILS)
+        old = np.linalg.solve(root, self._coordinates(self.state) - centre)
+        entries = centre + root @ new
+        try:
+            covariances = constrain(entries[:1], 1), constrain(entries[1:], self.target.varies.sum())
+            state = self._state(Whitening(self.target, covariances), self.state.z)
+        except np.linalg.LinAlgError:
+            return  # so far out in the tails that it is singular
+        odds = (TAILS + len(new)) / 2 * (np.log1p(new @ new / TAILS) - np.log1p(old @ old / TAILS))
+        self._accept(state, state.log_density() - self.state.log_density() + odds)
+
+    def _coordinates(self, state: State) -> np.ndarray:
+        return np.concatenate([unconstrain(covariance) for covariance in state.whitening.covariances])
+
+    def _accept(self, state: State, log_ratio: float) -> float:
+        chance = float(np.exp(min(log_ratio, 0))) if np.isfinite(log_ratio) else 0.0
+        if self.rng.random() < chance:
+            self.state = state
+        return chance

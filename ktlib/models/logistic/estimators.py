@@ -1,0 +1,207 @@
+"""The three ways to fit a list of terms. Each keeps what it can reuse from one list to the next."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from ktlib.features.difficulty import expected_by_item
+from ktlib.features.history import values
+from ktlib.features.terms import Term
+from ktlib.features.tree import prefix_tree
+from ktlib.limits import check_memory
+from ktlib.logs.describe import skill_sizes
+from ktlib.logs.log import Log
+from ktlib.metrics.losses import log_loss
+from ktlib.models.base import Model
+from ktlib.models.logistic.design import Design, per_skill
+from ktlib.models.logistic.fit import LogisticFit
+from ktlib.models.logistic.fixed import regress
+from ktlib.models.logistic.laplace import Crossing, Laplace, Point
+from ktlib.models.logistic.penalised import Regression
+
+
+class Estimator(ABC):
+    """`solve` finds the optimum for some terms and returns its height; `result` describes the last one."""
+
+    def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool = False) -> None:
+        check_memory(len(log) * (60 + 8 * len(terms)), f"This model of {len(log):,} answers", "Fit a subset.")
+        self.log, self.terms, self.q_matrix = log, tuple(terms), q_matrix
+        self.design = Design(log, terms, q_matrix)
+
+    @abstractmethod
+    def solve(self, terms: Sequence[Term]) -> float: ...
+
+    @abstractmethod
+    def result(self, model: Model) -> LogisticFit: ...
+
+    def by_sequence(self) -> np.ndarray:
+        """A row per term and a column per answer, in the order of `log.sequences`."""
+        runs = self.log.sequences
+        parent, correct = runs.parent, self.log.correct[runs.rows]
+        x = np.empty((len(self.terms), len(self.log)))
+        for row, term in zip(x, self.terms, strict=True):
+            row[:] = (
+                values(term, parent, correct) if _own_history(term) else self.design.values(term)[runs.rows]
+            )
+        return x
+
+    def _fit(
+        self, model: Model, mean: Any, se: Any, sd: Any, skills: dict[str, Any], **fields: Any
+    ) -> LogisticFit:
+        typical = [
+            np.nanmean(self.log.numbers(term.column)) if term.column else np.nan for term in self.terms
+        ]
+        names = pd.Index([term.name for term in self.terms], name="term")
+        return LogisticFit(
+            model=model,
+            terms=self.terms,
+            q_matrix=self.q_matrix,
+            n_answers=len(self.log),
+            share_right=float(self.log.correct.mean()),
+            coefficients=pd.DataFrame({"estimate": mean, "se": se, "sd": sd, "typical": typical}, names),
+            skills=skill_sizes(self.design.links.log).assign(**skills),
+            **fields,
+        )
+
+
+def _own_history(term: Term) -> bool:
+    return not term.column and term.over == "skill"
+
+
+class Mixed(Estimator):
+    """A random intercept for each student, and a random coefficient on each term for each skill."""
+
+    def __init__(self, log: Log, terms: Sequence[Term]) -> None:
+        super().__init__(log, terms)
+        self.crossing = Crossing(log, len(terms))
+        self.point: Point | None = None
+
+    def solve(self, terms: Sequence[Term]) -> float:
+        self.terms = tuple(terms)
+        likelihood = Laplace(
+            self.crossing, self.by_sequence(), np.array([term.by == "skill" for term in terms])
+        )
+        self.point = likelihood.maximise(self.point)
+        self.at_zero = self.point.variance < 2 * likelihood.floor
+        return self.point.loglik
+
+    @property
+    def n_parameters(self) -> int:
+        return 1 + sum(1 + bool(term.by) for term in self.terms)
+
+    def result(self, model: Model) -> LogisticFit:
+        point, q, students = self.point, len(self.terms), len(self.log.students)
+        assert point is not None
+        sd = np.sqrt(point.variance) * ~self.at_zero
+        deviations = point.deviations * ~self.at_zero[self.crossing.group]
+        by_skill = deviations[students:].reshape(-1, q) + point.mean
+        return self._fit(
+            model,
+            point.mean,
+            np.sqrt(np.abs(np.diag(np.linalg.inv(point.information[:q, :q])))),
+            sd[1:],
+            {term.name: by_skill[:, k] for k, term in enumerate(self.terms) if term.by},
+            loglik=float(point.loglik),
+            n_parameters=self.n_parameters,
+            converged=bool(point.converged),
+            students=pd.DataFrame({"effect": deviations[:students]}, self.log.students),
+            student_sd=float(sd[0]),
+        )
+
+
+class Fixed(Estimator):
+    """Free coefficients for each skill, and no student effect. Equal histories are counted, not repeated."""
+
+    def __init__(self, log: Log, terms: Sequence[Term]) -> None:
+        super().__init__(log, terms)
+        self.shared_histories = all(map(_own_history, terms))
+        self.tree = prefix_tree(log, None if self.shared_histories else np.arange(len(log)))
+
+    def by_node(self, terms: Sequence[Term]) -> np.ndarray:
+        tree = self.tree
+        return np.array([
+            values(term, tree.parent, tree.correct) if _own_history(term) else self.design.values(term)[tree.row]
+            for term in terms
+        ])  # fmt: skip
+
+    def solve(self, terms: Sequence[Term]) -> float:
+        self.terms = tuple(terms)
+        self.fits = regress(self.by_node(terms), self.tree.correct, self.tree.count, self.tree.starts)
+        return float(self.fits.loglik.sum())
+
+    def result(self, model: Model) -> LogisticFit:
+        fits = self.fits
+        answers = np.bincount(self.log.codes("skill"))
+        mean = np.average(fits.coefficients, axis=0, weights=answers)
+        skills = {term.name: fits.coefficients[:, k] for k, term in enumerate(self.terms)}
+        skills |= {f"se {term.name}": np.sqrt(fits.variances[:, k]) for k, term in enumerate(self.terms)}
+        return self._fit(
+            model,
+            mean,
+            np.sqrt(answers**2 @ fits.variances) / answers.sum(),
+            np.sqrt(np.average((fits.coefficients - mean) ** 2, axis=0, weights=answers)),
+            skills | {"separated": fits.separated},
+            loglik=float(fits.loglik.sum()),
+            n_parameters=fits.coefficients.size,
+            converged=bool(fits.converged.all()),
+        )
+
+
+class Penalised(Estimator):
+    """Coefficients by skill or by item, shrunk toward their means, and no student effect."""
+
+    def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool, shrinkage: float | None) -> None:
+        super().__init__(log, terms, q_matrix)
+        self.shrinkage, self.items = shrinkage, {}
+        if any(term.kind == "surprise" for term in terms):
+            self.items["expected"], self.design.expected = expected_by_item(log)
+
+    def solve(self, terms: Sequence[Term]) -> float:
+        self.terms = tuple(terms)
+        design, n = self.design, len(self.log)
+        dense, blocks = (
+            np.empty((len(terms), n), np.float32),
+            [scipy.sparse.csr_array((n, 0), dtype=np.float32)],
+        )
+        for row, term in zip(dense, terms, strict=True):
+            found = design.values(term)
+            row[:] = design.shared(term, found)
+            if term.by:
+                levels = design.levels(term)
+                answer = np.arange(n, dtype=np.int32)[design.links.answer if per_skill(term) else slice(None)]
+                used = (levels.codes >= 0) & (found != 0)
+                entries = found[used].astype(np.float32), (answer[used], levels.codes[used].astype(np.int32))
+                blocks.append(scipy.sparse.csr_array(entries, (n, len(levels.categories))))
+        self.group = np.repeat(np.arange(len(blocks) - 1), [block.shape[1] for block in blocks[1:]])
+        sparse = scipy.sparse.hstack(blocks, format="csr")
+        del blocks, found
+        self.solution = Regression(dense, sparse, self.group, self.log.correct).fit(self.shrinkage)
+        return self.solution.objective
+
+    def result(self, model: Model) -> LogisticFit:
+        solution, sd = self.solution, np.zeros(len(self.terms))
+        mean, se = solution.shared.copy(), np.full(len(self.terms), np.nan)
+        tables: dict[str, dict[str, Any]] = {"skill": {}, "item": dict(self.items)}
+        for group, k in enumerate(k for k, term in enumerate(self.terms) if term.by):
+            term = self.terms[k]
+            tables[str(term.by)][term.name] = mean[k] + solution.deviations[self.group == group]
+            sd[k] = np.sqrt(solution.variances[group])
+        items = tables["item"]
+        fit = self._fit(
+            model,
+            mean,
+            se,
+            sd,
+            tables["skill"],
+            items=pd.DataFrame(items, self.log.labels("item").categories.rename("item")) if items else None,
+            loglik=0.0,
+            n_parameters=float(solution.degrees_of_freedom),
+            converged=solution.converged,
+        )
+        p = fit.predict(self.log)["p_correct"]
+        return replace(fit, loglik=-len(self.log) * log_loss(self.log.correct, p))

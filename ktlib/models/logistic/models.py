@@ -1,0 +1,200 @@
+"""The logistic models, each a list of terms."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from ktlib.checks import check_choice, check_number
+from ktlib.errors import LogError
+from ktlib.features.terms import Term
+from ktlib.logs.log import Log
+from ktlib.models.base import Model, check_log
+from ktlib.models.logistic.estimators import Estimator, Fixed, Mixed, Penalised
+from ktlib.models.logistic.fit import LogisticFit
+from ktlib.models.logistic.tuning import tune
+from ktlib.parallel import one_blas_thread
+
+Effects = Literal["mixed", "fixed", "penalised"]
+INTERCEPT = Term("intercept")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LogisticModel(Model):
+    """The options that every logistic model has.
+
+    Args:
+        effects: "mixed": random effects for students and skills, as lme4 fits them. "fixed": free
+            coefficients for each skill and no student effect. "penalised": shrunken coefficients for
+            skills and items, and no student effect.
+        q_matrix: Treat "a~~b" as two skills, not as a third. Needs penalised effects.
+        tune_decays: Tune the decays by likelihood, starting from the given ones.
+        shrinkage: For penalised effects, the precision of the coefficients around their mean. None
+            chooses it for each term from the training data.
+    """
+
+    effects: Effects = "mixed"
+    q_matrix: bool = False
+    tune_decays: bool = False
+    shrinkage: float | None = None
+
+    @abstractmethod
+    def predictors(self) -> Sequence[Term]:
+        """The terms besides each skill's intercept."""
+
+    @property
+    def all_terms(self) -> tuple[Term, ...]:
+        return (INTERCEPT, *(term for term in self.predictors() if term != INTERCEPT))
+
+    def __post_init__(self) -> None:
+        check_choice("effects", self.effects, ("mixed", "fixed", "penalised"))
+        if self.shrinkage is not None:
+            check_number("shrinkage", self.shrinkage, 1e-6, 1e12)
+        terms = self.all_terms
+        names = [term.name for term in terms]
+        if len(set(names)) < len(names) or {"student", "answers", "students", "thin", "expected"} & set(
+            names
+        ):
+            raise LogError(f"Each term needs a name of its own, and these are {names}.")
+        sparse = any(term.by == "item" or term.kind == "surprise" for term in terms)
+        if self.effects != "penalised" and (sparse or self.q_matrix or self.shrinkage is not None):
+            raise LogError('Terms by item, surprise, q_matrix and shrinkage need effects="penalised".')
+        if self.effects == "fixed" and not all(term.by for term in terms):
+            raise LogError(
+                'With effects="fixed" every coefficient varies by skill, so by=None cannot be used.'
+            )
+
+    def estimator(self, log: Log) -> Estimator:
+        if self.effects == "penalised":
+            return Penalised(log, self.all_terms, self.q_matrix, self.shrinkage)
+        return (Mixed if self.effects == "mixed" else Fixed)(log, self.all_terms)
+
+    def fit(self, log: Log) -> LogisticFit:
+        with one_blas_thread():
+            estimator = self.estimator(check_log(log))
+            if self.tune_decays:
+                return tune(self, estimator)
+            estimator.solve(self.all_terms)
+            return estimator.result(self)
+
+
+@dataclass(frozen=True, repr=False)
+class Logistic(LogisticModel):
+    """Your own model: an intercept for each skill, and the terms that you list."""
+
+    terms: Sequence[Term]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.terms, Term | str) or not all(isinstance(term, Term) for term in self.terms):
+            raise LogError("Give a list of terms, as in Logistic([Term('R', 0.7), Term('T', log=True)]).")
+        object.__setattr__(self, "terms", tuple(self.terms))
+        super().__post_init__()
+
+    def predictors(self) -> Sequence[Term]:
+        return self.terms
+
+
+@dataclass(frozen=True, repr=False)
+class AFM(LogisticModel):
+    """The Additive Factors Model: logit p = θ + β + γT."""
+
+    def predictors(self) -> Sequence[Term]:
+        return [Term("T")]
+
+
+@dataclass(frozen=True, repr=False)
+class PFA(LogisticModel):
+    """Performance Factors Analysis: logit p = θ + β + αS + ρF."""
+
+    success_decay: float = 1.0
+    failure_decay: float = 1.0
+
+    def predictors(self) -> Sequence[Term]:
+        return [Term("S", self.success_decay), Term("F", self.failure_decay)]
+
+
+@dataclass(frozen=True, repr=False)
+class SOnly(LogisticModel):
+    """The count of successes alone: logit p = θ + β + αS."""
+
+    decay: float = 0.7
+
+    def predictors(self) -> Sequence[Term]:
+        return [Term("S", self.decay)]
+
+
+@dataclass(frozen=True, repr=False)
+class ROnly(LogisticModel):
+    """The share of successes alone: logit p = θ + β + δR."""
+
+    decay: float = 0.7
+    _: KW_ONLY
+    ghosts: int = 3
+
+    def predictors(self) -> Sequence[Term]:
+        return [Term("R", self.decay, ghosts=self.ghosts)]
+
+
+@dataclass(frozen=True, repr=False)
+class RAFM(ROnly):
+    """AFM with the share of successes: logit p = θ + β + δR + γT."""
+
+    def predictors(self) -> Sequence[Term]:
+        return [*super().predictors(), Term("T")]
+
+
+@dataclass(frozen=True, repr=False)
+class RPFA(LogisticModel):
+    """Recent-Performance Factors Analysis: logit p = θ + β + δR + ρF. The default decays are the paper's."""
+
+    success_decay: float = 0.7
+    failure_decay: float = 0.1
+    _: KW_ONLY
+    ghosts: int = 3
+
+    def predictors(self) -> Sequence[Term]:
+        return [Term("R", self.success_decay, ghosts=self.ghosts), Term("F", self.failure_decay)]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class BestLR(LogisticModel):
+    """Gervet et al.'s baseline: item and skill intercepts, and log counts per skill, per item and overall."""
+
+    effects: Effects = "penalised"
+    q_matrix: bool = True
+    shrinkage: float | None = 1.0
+
+    def predictors(self) -> Sequence[Term]:
+        return [
+            Term("intercept", by="item"),
+            *(Term(kind, log=True) for kind in "TS"),
+            *(Term(kind, over=over, by=None, log=True) for over in ("item", "student") for kind in "TS"),
+        ]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ItemRPFA(LogisticModel):
+    """R-PFA with item difficulty, and recency at several time scales within and across skills.
+
+    There is no student parameter: a student's level is read from their earlier answers, so the model
+    serves new students as well as known ones.
+    """
+
+    effects: Effects = "penalised"
+    q_matrix: bool = True
+
+    def predictors(self) -> Sequence[Term]:
+        return [
+            Term("intercept", by="item"),
+            Term("R", 0.7),
+            Term("F", 0.1),
+            *(Term("R", decay, by=None) for decay in (0.3, 0.95)),
+            *(Term("R", decay, over="student", by=None) for decay in (0.3, 0.7, 0.95)),
+            *(Term("surprise", decay, by=None) for decay in (0.5, 0.9)),
+            *(Term("surprise", decay, over="student", by=None) for decay in (0.7, 0.95, 0.99)),
+            *(
+                Term(kind, over=over, by=None, log=True)
+                for over in ("skill", "item", "student")
+                for kind in "SF"
+            ),
+        ]

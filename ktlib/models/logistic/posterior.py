@@ -1,0 +1,112 @@
+"""The posterior of a mixed model by MCMC, with a full covariance over each skill's coefficients."""
+
+import itertools
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ktlib.checks import check_number
+from ktlib.errors import LogError
+from ktlib.logs.log import Log
+from ktlib.models.base import Fit
+from ktlib.models.logistic.chain import Chain, Target
+from ktlib.models.logistic.estimators import Mixed
+from ktlib.models.logistic.fit import LogisticFit
+from ktlib.parallel import one_blas_thread, run_jobs
+from ktlib.seeds import random
+
+MOST_R_HAT, LEAST_ESS = 1.01, 400
+WARM_UP, EXTENSIONS = 100, 9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """Summaries with a median, a 95% interval, the rank-normalised split R-hat, and the bulk ESS.
+
+    Attributes:
+        skills: A row for each skill and term.
+        population: A row for each term's mean and SD, each correlation, and the students' SD.
+        draws: The skills' coefficients, by chain, draw, skill and term.
+    """
+
+    skills: pd.DataFrame
+    population: pd.DataFrame
+    draws: np.ndarray
+
+    @property
+    def converged(self) -> bool:
+        """Whether everything has R-hat at most 1.01 and ESS at least 400."""
+        return bool(self.skills["converged"].all() and self.population["converged"].all())
+
+
+def sample_posterior(fit: Fit, log: Log, chains: int = 4, draws: int = 500, seed: int = 0) -> Posterior:
+    """Sample the posterior of a mixed fit's model on the log that it was fitted to.
+
+    Each chain makes `draws` draws, and goes on to at most four times as many until all have converged. On the scale of a term's
+    root mean square, its mean has a N(0, 10²) prior and its SD a half-t prior with 2 degrees of freedom and
+    scale 2.5, as has the students' SD. Each correlation has a uniform prior.
+    """
+    check_number("chains", chains, 2, 1000, whole=True)
+    check_number("draws", draws, 20, 1e6, whole=True)
+    if not isinstance(fit, LogisticFit) or fit.student_sd is None:
+        raise LogError('The sampler needs a logistic fit with effects="mixed".')
+    if len(log) != fit.n_answers or not log.skills.equals(fit.skills.index):
+        raise LogError("Give the sampler the log that the model was fitted to.")
+    with one_blas_thread():
+        mixed = Mixed(log, fit.terms)
+        mixed.solve(fit.terms)
+        point, x, varies = mixed.point, mixed.by_sequence(), np.array([bool(term.by) for term in fit.terms])
+        assert point is not None
+        target = Target(mixed.crossing, x, varies, point.deviations + mixed.crossing.spread(point.mean))
+        start = np.maximum(point.variance, 0.01 / np.append(1, (x**2).mean(axis=1) + 1e-3))
+        running = [Chain(target, start, random(seed, "chain", number)) for number in range(chains)]
+
+    def advance(chain: Chain, length: int) -> tuple[Chain, list[tuple[np.ndarray, ...]]]:
+        if chain.proposal is None:
+            chain.warm_up(WARM_UP)
+        return chain, chain.sample(length)
+
+    kept: list[list[tuple[np.ndarray, ...]]] = [[] for _ in running]
+    for length in [draws] + [draws // 3] * EXTENSIONS:
+        results = run_jobs(partial(advance, length=length), running, "Markov chains")
+        running = [chain for chain, _ in results]
+        kept = [old + new for old, (_, new) in zip(kept, results, strict=True)]
+        posterior = _summarise(
+            fit, *(np.array([[draw[k] for draw in chain] for chain in kept]) for k in range(4))
+        )
+        if posterior.converged:
+            break
+    return posterior
+
+
+def _summarise(
+    fit: LogisticFit, skills: np.ndarray, means: np.ndarray, students: np.ndarray, covariance: np.ndarray
+) -> Posterior:
+    names, varying = [term.name for term in fit.terms], [term.name for term in fit.terms if term.by]
+    sd = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))
+    population = {f"mean {name}": means[..., k] for k, name in enumerate(names)}
+    population |= {f"sd {name}": sd[..., k] for k, name in enumerate(varying)}
+    for a, b in itertools.combinations(range(len(varying)), 2):
+        population[f"correlation {varying[a]}, {varying[b]}"] = covariance[..., a, b] / (
+            sd[..., a] * sd[..., b]
+        )
+    population["sd student"] = np.sqrt(students[..., 0, 0])
+    by_skill = pd.MultiIndex.from_product([fit.skills.index, names], names=["skill", "term"])
+    return Posterior(
+        _table(skills.reshape(*skills.shape[:2], -1), by_skill),
+        _table(np.stack(list(population.values()), axis=-1), pd.Index(population, name="parameter")),
+        skills,
+    )
+
+
+def _table(draws: np.ndarray, index: pd.Index) -> pd.DataFrame:
+    from arviz_stats.base import array_stats  # slow to import
+
+    low, median, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=(0, 1))
+    r_hat, ess = (check(draws, chain_axis=0, draw_axis=1) for check in (array_stats.rhat, array_stats.ess))
+    columns = {"median": median, "low": low, "high": high, "r_hat": r_hat, "ess": ess}
+    return pd.DataFrame(
+        columns | {"converged": (r_hat <= MOST_R_HAT) & (ess >= LEAST_ESS)}, index
+    ).reset_index()

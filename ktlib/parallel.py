@@ -1,0 +1,117 @@
+"""Independent jobs on all cores, or on a cluster, and the reporting of their progress."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import threadpoolctl
+
+from ktlib.errors import LogError
+
+T = TypeVar("T")
+R = TypeVar("R")
+Reporter = Callable[[str, int, int], None]  # title, jobs done, jobs in all
+_local = threading.local()
+
+
+@contextmanager
+def reporting(reporter: Reporter) -> Iterator[None]:
+    """Send the progress of this thread's jobs to `reporter`."""
+    _local.reporter = reporter
+    try:
+        yield
+    finally:
+        del _local.reporter
+
+
+def report(title: str, done: int, total: int) -> None:
+    if title and (reporter := getattr(_local, "reporter", None)):
+        reporter(title, done, total)
+
+
+def run_jobs(job: Callable[[T], R], inputs: Iterable[T], title: str = "", local: bool = False) -> list[R]:
+    """`job` applied to each input, in order.
+
+    Threads suffice because the kernels release the interpreter lock. `joblib.parallel_config` changes
+    their number, or sends the jobs to a cluster unless they are `local`. Jobs within a job run in turn.
+    """
+    inputs = list(inputs)
+    if getattr(_local, "in_job", False):
+        return [job(one) for one in inputs]
+    parallel = joblib.Parallel(
+        n_jobs=1 if len(inputs) == 1 else joblib.parallel.get_active_backend()[1] or -1,
+        prefer="threads",
+        require="sharedmem" if local else None,
+        return_as="generator",
+    )
+    results: list[R] = []
+    report(title, 0, len(inputs))
+    with one_blas_thread():
+        for result in parallel(joblib.delayed(_as_job)(job, one) for one in inputs):
+            results.append(result)
+            report(title, len(results), len(inputs))
+    return results
+
+
+def _as_job(job: Callable[[T], R], one: T) -> R:
+    _local.in_job = True
+    try:
+        with one_blas_thread():
+            return job(one)
+    finally:
+        _local.in_job = False
+
+
+@cache
+def _blas() -> threadpoolctl.ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which must be loaded to be found)
+
+    return threadpoolctl.ThreadpoolController()
+
+
+_limit_lock = threading.Lock()
+_limits: list[Any] = []
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS to one thread until the last user leaves.
+
+    Its own threads would fight ours for the cores, and its sums would depend on their number.
+    """
+    with _limit_lock:
+        _limits.append(_limits[0] if _limits else _blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Run grids, folds, chains and replicates on the Dask scheduler at `address`."""
+    try:
+        import distributed
+    except ImportError:
+        raise LogError('A cluster needs Dask. In ktlib\'s folder, run: pip install ".[cluster]"') from None
+    try:
+        client = distributed.Client(address, timeout=10)
+    except (OSError, ValueError):
+        raise LogError(
+            f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=30)
+        except TimeoutError:
+            raise LogError(
+                f"The scheduler has no workers. Start some with `dask worker {address}`."
+            ) from None
+        with joblib.parallel_config(backend="dask", n_jobs=-1):
+            yield
