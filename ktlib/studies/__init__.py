@@ -1,0 +1,1 @@
+"""Experiments: logs in, tidy tables out. No table but a table of predictions names a student."""

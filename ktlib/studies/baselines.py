@@ -1,0 +1,58 @@
+"""The second paper's baselines, and their two troubles: degeneracy and identifiability (its section 2)."""
+
+import numpy as np
+import pandas as pd
+
+from ktlib.logs.log import Log
+from ktlib.metrics.losses import LOSSES, errors
+from ktlib.models.bkt.contextual import DIRICHLET
+from ktlib.models.bkt.model import BKT
+from ktlib.parallel import run_jobs
+
+BASELINES = {
+    "Unbounded": BKT(priors=None, max_guess=1, max_slip=1),
+    "Bounded": BKT(priors=None, max_guess=0.3, max_slip=0.1),
+    "Dirichlet": DIRICHLET,
+}
+GUESSES = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+PLAUSIBLE = 1.92  # half the 95% point of chi-squared with one degree of freedom
+
+
+def baselines(log: Log) -> dict[str, pd.DataFrame]:
+    """Each skill under the three fits; and its best log-likelihood with guess held at each of several values.
+
+    `guess_range` is the span of the guesses that a likelihood-ratio test at 5% cannot reject.
+    """
+
+    def by_skill(model: BKT) -> pd.DataFrame:
+        fit = model.fit(log)
+        loss = LOSSES["log loss"](errors(log.correct, fit.predict(log)["p_correct"]))
+        return fit.skills.assign(loglik=-np.bincount(log.codes("skill"), loss))
+
+    held = [BKT(priors=None, max_slip=1, fixed={"guess": guess}, starts=2) for guess in GUESSES]
+    tables = run_jobs(by_skill, [*BASELINES.values(), *held], "BKT baselines")
+    fits = pd.concat(dict(zip(BASELINES, tables, strict=False)), names=["model"]).reset_index()
+    profile = pd.concat(tables[len(BASELINES) :]).reset_index()
+    best = pd.concat([tables[0].reset_index(), profile]).groupby("skill")["loglik"].max()
+    profile["shortfall"] = best[profile["skill"]].to_numpy() - profile["loglik"]
+    plausible = profile[profile["shortfall"] <= PLAUSIBLE].groupby("skill")["guess"]
+    span = (plausible.max() - plausible.min()).reindex(fits["skill"], fill_value=0.0).round(6)
+    largest = tables[0]["answers"].sort_values(ascending=False, kind="stable").index
+    shown = largest[np.unique(np.linspace(0, (~tables[0]["thin"]).sum(), 5, endpoint=False).astype(int))]
+    columns = ["skill", "answers", "initial", "learn", "guess", "slip", "shortfall"]
+    return {
+        "baselines": fits.assign(guess_range=span.to_numpy()),
+        "guess_profile": profile.loc[profile["skill"].isin(shown), columns].reset_index(drop=True),
+    }
+
+
+def baseline_summary(baselines: pd.DataFrame) -> pd.DataFrame:
+    """For each log and fit: the mean parameters across skills, and how many skills are degenerate or capped."""
+    return baselines.groupby(["log", "model"], sort=False).agg(
+        skills=("skill", "size"),
+        degenerate=("degenerate", "sum"),
+        on_bound=("on_bound", "sum"),
+        mean_guess=("guess", "mean"),
+        mean_slip=("slip", "mean"),
+        loglik=("loglik", "sum"),
+    )

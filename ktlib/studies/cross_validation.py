@@ -1,0 +1,134 @@
+"""Cross-validation by student, for any models, on the same folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ktlib.checks import check_choice
+from ktlib.errors import LogError
+from ktlib.logs.log import Log
+from ktlib.metrics.losses import LOSSES, errors
+from ktlib.metrics.ranking import a_prime, weighted_auc
+from ktlib.metrics.resampling import bootstrap_weights, interval, student_folds
+from ktlib.models.base import Model, check_log
+from ktlib.parallel import run_jobs
+
+MEASURES = ("log_loss", "auc_pooled", "auc_per_student", "rmse", "zero_one_loss", "l1_loss")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """Each model's prediction of each answer, made by a fit that never saw that answer's student."""
+
+    log: Log
+    fold: np.ndarray
+    p_correct: Mapping[str, np.ndarray]
+    new_skill: Mapping[str, np.ndarray]
+    converged: Mapping[str, bool]
+    seed: int
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row for each model and answer."""
+        keys = self.log.frame[["student", "skill", "correct", "source", "source_row"]].assign(fold=self.fold)
+        tables = {
+            name: keys.assign(p_correct=p, new_skill=self.new_skill[name])
+            for name, p in self.p_correct.items()
+        }
+        return pd.concat(tables, names=["model", None]).reset_index(level=0).reset_index(drop=True)
+
+    def summary(self) -> pd.DataFrame:
+        """A row per model, best first. `new_skill` counts answers on a skill that their fold's training lacked."""
+        everyone = np.ones((len(self.log.students), 1))
+        rows = {
+            name: {"sample": "held-out"}
+            | {measure: values[0] for measure, values in self._measures(p, everyone).items()}
+            | {"new_skill": int(self.new_skill[name].sum()), "converged": self.converged[name]}
+            for name, p in self.p_correct.items()
+        }
+        return (
+            pd.DataFrame.from_dict(rows, orient="index")
+            .rename_axis("model")
+            .sort_values("log_loss", kind="stable")
+        )
+
+    def differences(self, baseline: str | None = None, draws: int = 200) -> pd.DataFrame:
+        """Each model less the baseline (by default the first), with 95% intervals from a bootstrap over students.
+
+        Both models are scored on the same resampled students. The models are not refitted.
+        """
+        baseline = next(iter(self.p_correct)) if baseline is None else baseline
+        check_choice("baseline", baseline, list(self.p_correct))
+        weights = bootstrap_weights(len(self.log.students), draws, self.seed).astype(float)
+        found = run_jobs(lambda p: self._measures(p, weights), self.p_correct.values(), local=True)
+        samples = dict(zip(self.p_correct, found, strict=True))
+        rows = []
+        for name, measures in samples.items():
+            for measure, values in measures.items():
+                gap = values - samples[baseline][measure]
+                rows.append((name, baseline, measure, values[0], gap[0], *interval(gap[1:])))
+        return pd.DataFrame(
+            rows, columns=["model", "baseline", "measure", "value", "difference", "low", "high"]
+        )
+
+    def calibration(self, bins: int = 10) -> pd.DataFrame:
+        """Within equal bins of prediction: the answers, their mean prediction, and the share that were right."""
+        tables = {}
+        for name, p in self.p_correct.items():
+            grouped = pd.DataFrame({"predicted": p, "observed": self.log.correct}).groupby(
+                np.minimum(p * bins, bins - 1).astype(int)
+            )
+            tables[name] = grouped.mean().assign(answers=grouped.size())
+        return pd.concat(tables, names=["model", "bin"]).reset_index()
+
+    def _measures(self, p: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+        """Each measure under each column of student weights."""
+        log, student = self.log, self.log.codes("student")
+        error, answers = errors(log.correct, p), np.bincount(student) @ weights
+        mean = {name: np.bincount(student, loss(error)) @ weights / answers for name, loss in LOSSES.items()}
+        within = a_prime(log.correct, p, log.labels("student"))["a_prime"].to_numpy()
+        with np.errstate(invalid="ignore"):
+            per_student = np.nan_to_num(within) @ weights / (~np.isnan(within) @ weights)
+        pooled = weighted_auc(log.correct, p, student, weights)
+        values = (
+            mean["log loss"],
+            pooled,
+            per_student,
+            np.sqrt(mean["Brier score"]),
+            mean["0-1 loss"],
+            mean["L1 loss"],
+        )
+        return dict(zip(MEASURES, values, strict=True))
+
+
+def cross_validate(
+    models: Mapping[str, Model] | Model, log: Log, folds: int | str = 5, seed: int = 0
+) -> Scores:
+    """Score models on held-out students. `folds` is a number, or a kept column that gives each student's fold.
+
+    Everything that a model learns, tuned decays and priors included, comes from the training students.
+    """
+    models = {repr(models): models} if isinstance(models, Model) else models
+    if (
+        not isinstance(models, Mapping)
+        or not models
+        or not all(isinstance(m, Model) for m in models.values())
+    ):
+        raise LogError('Give models by name, as in {"BKT": ktlib.BKT(), "R-PFA": ktlib.RPFA()}.')
+    fold = student_folds(check_log(log), folds, seed)
+
+    def held_out(job: tuple[str, int]) -> tuple[np.ndarray, np.ndarray, bool]:
+        fit = models[job[0]].fit(log.subset(fold != job[1]))
+        predicted = fit.predict(log.subset(fold == job[1]))
+        return predicted["p_correct"].to_numpy(), predicted["new_skill"].to_numpy(), fit.converged
+
+    jobs = [(name, number) for name in models for number in range(fold.max() + 1)]
+    p_correct = {name: np.empty(len(log)) for name in models}
+    new_skill, converged = {name: np.empty(len(log), bool) for name in models}, dict.fromkeys(models, True)
+    for (name, number), (p, new, done) in zip(jobs, run_jobs(held_out, jobs, "Folds"), strict=True):
+        p_correct[name][fold == number], new_skill[name][fold == number] = p, new
+        converged[name] &= done
+    return Scores(log, fold, p_correct, new_skill, converged, seed)

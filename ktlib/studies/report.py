@@ -1,0 +1,85 @@
+"""A report on one log: its sizes, its learning curves, and the skills that deserve a look."""
+
+import numpy as np
+import pandas as pd
+
+from ktlib.features.history import history_features
+from ktlib.logs.describe import describe
+from ktlib.logs.log import Log
+from ktlib.metrics.resampling import student_folds
+from ktlib.models.bkt.model import BKT
+from ktlib.models.logistic.models import AFM, RPFA
+from ktlib.parallel import run_jobs
+
+# DataShop's defaults for its learning-curve categories.
+LEAST_STUDENTS, LEAST_POINTS, LOW_ERROR, HIGH_ERROR, LEAST_SLOPE = 10, 3, 0.2, 0.4, 0.001
+CURVES, POINTS = 12, 30  # the skills with most answers, and their first opportunities, are kept for figures
+FLAGS = ("too little data", "too few errors", "no learning", "errors stay high", "good")
+
+
+def sizes(log: Log) -> dict[str, pd.DataFrame]:
+    """The log's counts, and what the reader did."""
+    optional = [name for name in ("item", "time", "duration", "hints", "retries", "widget") if log.has(name)]
+    about = {"format": log.origin, "also_has": ", ".join(optional) or "nothing"}
+    return {
+        "sizes": pd.DataFrame([about | describe(log)]),
+        "notes": pd.DataFrame([("answers read", len(log)), *log.notes.items()], columns=["note", "count"]),
+    }
+
+
+def skills_lost(log: Log, folds: int = 5, seed: int = 0) -> pd.DataFrame:
+    """For each fold of students, the skills that its training set lacks, or that it cannot test."""
+    fold, skills = student_folds(log, folds, seed), len(log.skills)
+    first = log.sequences.rows[log.sequences.first]
+    held = np.bincount(fold[first] * skills + log.codes("skill")[first], minlength=folds * skills).reshape(
+        folds, -1
+    )
+    lost = {
+        "missing_from_training": (held == held.sum(axis=0)).sum(axis=1),
+        "missing_from_test": (held == 0).sum(axis=1),
+    }
+    return pd.DataFrame({"fold": np.arange(1, folds + 1), **lost})
+
+
+def skill_report(log: Log, mastery: float = 0.95) -> dict[str, pd.DataFrame]:
+    """Error rates by opportunity, observed and fitted, and a row per skill with the first flag that applies.
+
+    Flags use the points with at least 10 students: fewer than 3 of them; all below 20% errors; an AFM slope
+    below 0.001; the last above 40% errors. Practice after mastery is by the default BKT.
+    """
+    afm, rpfa, bkt = run_jobs(lambda model: model.fit(log), [AFM(), RPFA(), BKT()])
+    traced = bkt.predict(log)
+    answers = pd.DataFrame({
+        "skill": log.column("skill"),
+        "opportunity": history_features(log)["T"].astype(int) + 1,
+        "observed": 1 - log.correct,
+        "AFM": 1 - afm.predict(log, students="fitted")["p_correct"],
+        "R-PFA": 1 - rpfa.predict(log, students="fitted")["p_correct"],
+        "BKT": 1 - traced["p_correct"],
+    })  # fmt: skip
+    points = answers.groupby(["skill", "opportunity"])
+    curves = points.mean().assign(students=points.size()).reset_index().astype({"skill": "str"})
+    solid = curves[curves["students"] >= LEAST_STUDENTS].groupby("skill")["observed"]
+    skills = bkt.skills[["answers", "students"]].assign(
+        error_rate=answers.groupby("skill")["observed"].mean().to_numpy(),
+        points=solid.size().reindex(log.skills, fill_value=0),
+        last_error_rate=solid.last(),
+        afm_slope=afm.skills["T"],
+        share_after_mastery=(traced["known_before"] >= mastery).groupby(answers["skill"]).mean().to_numpy(),
+    )
+    tests = [
+        skills["points"] < LEAST_POINTS,
+        solid.max().reindex(log.skills) < LOW_ERROR,
+        skills["afm_slope"] < LEAST_SLOPE,
+        skills["last_error_rate"] > HIGH_ERROR,
+    ]
+    skills["flag"] = np.select(tests, FLAGS[:-1], FLAGS[-1])
+    return {"learning_curves": curves, "skill_report": skills.reset_index()}
+
+
+def flag_counts(skill_report: pd.DataFrame) -> pd.DataFrame:
+    """For each log, the number of skills under each flag, and the share of all practice that follows mastery."""
+    counts = pd.crosstab(skill_report["log"], skill_report["flag"]).reindex(columns=FLAGS, fill_value=0)
+    after = (skill_report["share_after_mastery"] * skill_report["answers"]).groupby(skill_report["log"]).sum()
+    counts["share of practice after mastery"] = after / skill_report.groupby("log")["answers"].sum()
+    return counts.reindex(skill_report["log"].unique()).rename_axis(columns=None)
