@@ -181,20 +181,17 @@ class ItemRPFA(LogisticModel):
     """
 
     effects: Effects = "penalised"
-    q_matrix: bool = True
 
     def predictors(self) -> Sequence[Term]:
+        on_skill = [Term("R", 0.7), Term("F", 0.1), Term("surprise", 0.8)]
+        first_answer, experience = Term("T", 0), Term("T", over="student", log=True)
+        counts = [("skill", 0.7), ("skill", 1), ("student", 0.7), ("student", 1), ("item", 1)]
         return [
             Term("intercept", by="item"),
-            Term("R", 0.7),
-            Term("F", 0.1),
-            *(Term("R", decay, by=None) for decay in (0.3, 0.95)),
-            *(Term("R", decay, over="student", by=None) for decay in (0.3, 0.7, 0.95)),
-            *(Term("surprise", decay, by=None) for decay in (0.5, 0.9)),
+            *on_skill,
+            first_answer,
+            experience,
+            *(Term("R", decay, over="student", by=None) for decay in (0.7, 0.95)),
             *(Term("surprise", decay, over="student", by=None) for decay in (0.7, 0.95, 0.99)),
-            *(
-                Term(kind, over=over, by=None, log=True)
-                for over in ("skill", "item", "student")
-                for kind in "SF"
-            ),
+            *(Term(kind, d, over=over, by=None, log=True) for over, d in counts for kind in "SF"),  # type: ignore[arg-type]
         ]

@@ -11,7 +11,10 @@ import scipy.sparse
 import scipy.sparse.linalg
 import scipy.special
 
-BLOCK = 2**13  # rows
+BLOCK = 2**12  # rows
+# Each group's variance starts here, on the scale of its term, and is pulled back as if by so many levels.
+TYPICAL_VARIANCE, PRIOR_LEVELS = 0.1, 1.0
+SHARED_VARIANCE, ROUNDS = 0.01, 10
 
 
 class Solution(NamedTuple):
@@ -24,30 +27,33 @@ class Solution(NamedTuple):
 
 
 class Regression:
-    """`dense` has a row per term, in single precision; `group` gives each sparse column's group."""
+    """`dense` has a row per term in single precision, the intercept first; `group` gives each sparse column's."""
 
     def __init__(
         self, dense: np.ndarray, sparse: scipy.sparse.sparray, group: np.ndarray, y: np.ndarray
     ) -> None:
-        self.dense, self.sparse, self.transposed, self.group, self.y = dense, sparse, sparse.T, group, y
+        self.dense, self.sparse, self.transposed, self.y = dense, sparse, sparse.T, y
         self.squares = scipy.sparse.csr_array((sparse.data**2, sparse.indices, sparse.indptr), sparse.shape).T
-        # Each shared coefficient has a standard normal prior on the scale of its term's typical value.
-        self.shared_precision = np.array([np.mean(row**2, dtype=float) or 1.0 for row in dense])
+        # The intercept and the other shared coefficients are two more groups. A coefficient's prior
+        # precision is its `unit` over its group's variance.
+        self.group = np.concatenate([[0], np.ones(len(dense) - 1, int), group + 2])
+        self.size = np.maximum(np.bincount(group, self.squares @ np.ones(len(y), np.float32)) / len(y), 1e-9)
+        self.unit = np.append([max(row.var(dtype=float), 1e-6) for row in dense], self.size[group])
+        self.unit[0] = 1
 
     def fit(self, shrinkage: float | None) -> Solution:
-        """With `shrinkage` None, each group's variance is the empirical Bayes one, by MacKay's update."""
-        q, groups = len(self.dense), self.group.max(initial=-1) + 1
-        size = np.bincount(self.group, self.squares @ np.ones(len(self.y), np.float32), groups) / len(self.y)
-        size = np.maximum(size, 1e-9)
-        variances = 0.2 / size if shrinkage is None else np.full(groups, 1 / shrinkage)
-        b, eta, converged = np.zeros(q + len(self.group)), np.zeros(len(self.y)), False
+        """With `shrinkage` None, the variances are empirical Bayes estimates, by MacKay's fixed point."""
+        q, n = len(self.dense), len(self.y)
+        typical = np.array([10, SHARED_VARIANCE, *[TYPICAL_VARIANCE] * len(self.size)])
+        variances = typical if shrinkage is None else np.array([10, 1, *self.size / shrinkage])
+        b, eta, converged = np.zeros(len(self.group)), np.zeros(n), False
         for iteration in range(100):
-            precision = np.append(self.shared_precision, 1 / variances[self.group])
+            precision = self.unit / variances[self.group]
             p = scipy.special.expit(eta)
             weight = (p * (1 - p)).astype(np.float32)
             gradient = self._transposed(self.y - p) - precision * b
-            block, diagonal = self._dense_block(weight), self.squares @ weight
-            inverse = np.linalg.inv(block)
+            inverse = np.linalg.inv(self._dense_block(weight) + np.diag(precision[:q]))
+            diagonal = self.squares @ weight + precision[q:]
             step = self._step(weight, precision, inverse, diagonal, gradient)
             promise, change = step @ gradient / 2, self._times(step)
             value = self._loglik(eta) - precision @ b**2 / 2
@@ -55,15 +61,17 @@ class Regression:
                 step, change, promise = step / 2, change / 2, promise / 2
             b += step
             eta += change
-            determined = np.bincount(self.group, diagonal / (diagonal + precision[q:]), groups)
-            if promise < 1e-3 + 1e-7 * len(self.y) and (shrinkage is not None or iteration > 3):
+            determined = np.bincount(
+                self.group, 1 - precision * np.append(np.diag(inverse), 1 / diagonal), len(typical)
+            )
+            if shrinkage is None and iteration < ROUNDS:
+                found = np.bincount(self.group, self.unit * b**2, len(typical)) + PRIOR_LEVELS * typical
+                variances = np.append(typical[0], (found / (determined + PRIOR_LEVELS))[1:])
+            elif promise < 1e-3 + 2e-6 * n:
                 converged = True
                 break
-            if shrinkage is None and 0 < iteration < 30:
-                found = np.bincount(self.group, b[q:] ** 2, groups) / np.maximum(determined, 1e-9)
-                variances = np.clip(found, 1e-4 / size, 25 / size)
-        objective = value + promise - np.log1p(diagonal / precision[q:]).sum() / 2
-        return Solution(b[:q], b[q:], variances, q + determined.sum(), objective, converged)
+        objective = value + promise - np.log(diagonal / precision[q:]).sum() / 2
+        return Solution(b[:q], b[q:], variances[2:] / self.size, determined.sum(), objective, converged)
 
     def _step(
         self,
@@ -78,9 +86,9 @@ class Regression:
             shape, lambda v: self._transposed(weight * self._times(v)) + precision * v, dtype=float
         )
         preconditioner = scipy.sparse.linalg.LinearOperator(
-            shape, lambda v: np.append(inverse @ v[:q], v[q:] / (diagonal + precision[q:])), dtype=float
+            shape, lambda v: np.append(inverse @ v[:q], v[q:] / diagonal), dtype=float
         )
-        return scipy.sparse.linalg.cg(hessian, gradient, rtol=0.02, maxiter=60, M=preconditioner)[0]
+        return scipy.sparse.linalg.cg(hessian, gradient, rtol=0.02, maxiter=20, M=preconditioner)[0]
 
     def _times(self, b: np.ndarray) -> np.ndarray:
         b = b.astype(np.float32)
@@ -91,9 +99,9 @@ class Regression:
         return np.append(self.dense @ values, self.transposed @ values).astype(float)
 
     def _dense_block(self, weight: np.ndarray) -> np.ndarray:
-        block = np.diag(self.shared_precision)
+        block, root = np.zeros((len(self.dense), len(self.dense))), np.sqrt(weight, dtype=float)
         for low in range(0, len(weight), BLOCK):
-            part = self.dense[:, low : low + BLOCK] * np.sqrt(weight[low : low + BLOCK], dtype=float)
+            part = self.dense[:, low : low + BLOCK] * root[low : low + BLOCK]
             block += part @ part.T
         return block
 
