@@ -2,6 +2,7 @@ from . import book as book
 from . import metrics as metrics
 from . import plots as plots
 from . import simulate as simulate
+from . import studies as studies
 from .errors import LogError as LogError
 from .features.history import along as along
 from .features.history import history_features as history_features

@@ -19,6 +19,12 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise LogError(f"{name} cannot be {value!r}. {suggest(str(value), map(str, choices))}")
 
 
+def check_flags(owner: object, *names: str) -> None:
+    for name in names:
+        if getattr(owner, name) not in (True, False):
+            raise LogError(f"{name} must be True or False, not {getattr(owner, name)!r}.")
+
+
 def check_known_before(column: str) -> None:
     if column in REVEALING:
         raise LogError(f"{column!r} gives the outcome away, so it cannot be used to predict that answer.")

@@ -12,6 +12,10 @@ class Unsupported(LogError):
     """A sound log that lacks what one analysis needs. The book says why, and goes on."""
 
 
+class BuildError(LogError):
+    """A build that could not finish. The last good book is intact."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     known = list(known)

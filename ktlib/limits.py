@@ -19,6 +19,5 @@ def check_memory(needed: float, task: str, remedy: str) -> None:
     """Refuse a task that needs more bytes than are free."""
     if needed > 2**26 and needed > (free := psutil.virtual_memory().available):
         raise LogError(
-            f"{task} needs about {needed / 2**30:,.1f} GiB of memory, and {free / 2**30:,.1f} GiB "
-            f"is free. {remedy}"
+            f"{task} needs about {needed / 2**30:,.1f} GiB of memory, and {free / 2**30:,.1f} GiB is free. {remedy}"
         )

@@ -103,15 +103,11 @@ def cluster(address: str) -> Iterator[None]:
     try:
         client = distributed.Client(address, timeout=10)
     except (OSError, ValueError):
-        raise LogError(
-            f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`."
-        ) from None
+        raise LogError(f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`.") from None
     with client:
         try:
             client.wait_for_workers(1, timeout=30)
         except TimeoutError:
-            raise LogError(
-                f"The scheduler has no workers. Start some with `dask worker {address}`."
-            ) from None
+            raise LogError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from None
         with joblib.parallel_config(backend="dask", n_jobs=-1):
             yield

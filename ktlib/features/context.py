@@ -97,16 +97,10 @@ class Context:
 
     @classmethod
     def of(cls, log: Log) -> "Context":
-        columns = [
-            name for name in ("duration", "help", "hints", "retries", "item", "widget") if log.has(name)
-        ]
+        columns = [name for name in ("duration", "help", "hints", "retries", "item", "widget") if log.has(name)]
         if "help" in columns and "hints" in columns:
             columns.remove("hints")
-        common = (
-            log.column("widget").value_counts().sort_index().nlargest(MOST_WIDGETS)
-            if log.has("widget")
-            else {}
-        )
+        common = log.column("widget").value_counts().sort_index().nlargest(MOST_WIDGETS) if log.has("widget") else {}
         time = pd.Series(np.log1p(log.numbers("duration")) if log.has("duration") else np.zeros(len(log)))
         timing = time.groupby(log.codes("skill")).agg(["mean", "std"]).set_axis(log.skills)
         timing.loc[""] = overall = np.nan_to_num(time.mean()), np.nan_to_num(time.std()) or 1.0

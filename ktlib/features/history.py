@@ -25,9 +25,7 @@ def _before_each(parent: np.ndarray, gain: np.ndarray, decay: float, start: floa
     return total
 
 
-def values(
-    term: Term, parent: np.ndarray, correct: np.ndarray, expected: np.ndarray | float = 0.0
-) -> np.ndarray:
+def values(term: Term, parent: np.ndarray, correct: np.ndarray, expected: np.ndarray | float = 0.0) -> np.ndarray:
     """A term before each answer. `parent` is the position of the answer before it, or -1."""
     sums = [_before_each(parent, one.gain(correct, expected), one.decay, one.start) for one in term.sums]
     return term.read(*sums) if sums else np.ones(len(parent))
@@ -42,9 +40,7 @@ def _four(success_decay: float, failure_decay: float, ghosts: int) -> list[Term]
     ]
 
 
-def history_features(
-    log: Log, success_decay: float = 0.7, failure_decay: float = 0.1, ghosts: int = 3
-) -> pd.DataFrame:
+def history_features(log: Log, success_decay: float = 0.7, failure_decay: float = 0.1, ghosts: int = 3) -> pd.DataFrame:
     """T, S, F and R before each answer, row for row with `log.frame`."""
     runs = log.sequences
     parent, correct = runs.parent, log.correct[runs.rows]

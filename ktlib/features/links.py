@@ -24,9 +24,7 @@ class Links(NamedTuple):
         answer = np.repeat(np.arange(len(log), dtype=np.int32), sizes[skill])
         shift = np.cumsum(sizes)[skill] - np.cumsum(sizes[skill])
         single = labelled(np.arange(len(answer)) + shift[answer], [one for skills in parts for one in skills])
-        return cls(
-            log.with_frame(log.frame.take(answer).assign(skill=single)), answer, 1 / sizes[skill][answer]
-        )
+        return cls(log.with_frame(log.frame.take(answer).assign(skill=single)), answer, 1 / sizes[skill][answer])
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """For each answer, the sum over its links."""

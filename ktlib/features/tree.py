@@ -35,9 +35,7 @@ def prefix_tree(log: Log, symbol: np.ndarray | None = None) -> Tree:
 
 
 @kernel
-def _grow(
-    rows: np.ndarray, starts: np.ndarray, by_skill: np.ndarray, symbol: np.ndarray, symbols: int
-) -> tuple:
+def _grow(rows: np.ndarray, starts: np.ndarray, by_skill: np.ndarray, symbol: np.ndarray, symbols: int) -> tuple:
     """Advance all of a skill's sequences one answer at a time, keeping those at one node together.
 
     `latest[s]` is the newest node with symbol s, and is reused while its parent is the current node.

@@ -17,9 +17,7 @@ def roll_up(actions: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
     its hints. Rows without an attempt number come from files of answers, and pass through.
     """
     attempt = actions["attempt"].to_numpy()
-    step = (
-        actions["item"].cat.codes.to_numpy(np.int32) + 1 if "item" in actions else np.zeros(len(actions), int)
-    )
+    step = actions["item"].cat.codes.to_numpy(np.int32) + 1 if "item" in actions else np.zeros(len(actions), int)
     steps = sequences_by(actions["student"].cat.codes.to_numpy(), step)
     rows = steps.rows[np.lexsort((attempt[steps.rows], _moments(actions, steps.rows, steps.first)))]
     opens = (attempt[rows] == 1) | (attempt[rows] == -1)

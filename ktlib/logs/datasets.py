@@ -65,14 +65,11 @@ def fetch(name: str) -> Path:
         path = dataset.folder / file
         if not path.exists():
             try:
-                pooch.retrieve(
-                    dataset.url + file, digest, file, dataset.folder, progressbar=sys.stderr.isatty()
-                )
+                pooch.retrieve(dataset.url + file, digest, file, dataset.folder, progressbar=sys.stderr.isatty())
             except (OSError, ValueError) as error:
                 cause = "it has the wrong hash" if "hash" in str(error) else type(error).__name__
                 raise LogError(
-                    f"Could not download {dataset.url}{file} ({cause}). Try again, or put the file in "
-                    f"{dataset.folder}."
+                    f"Could not download {dataset.url}{file} ({cause}). Try again, or put the file in {dataset.folder}."
                 ) from None
         elif pooch.file_hash(str(path)) != digest:
             raise LogError(f"{path} has the wrong hash. Move it away and run `ktlib fetch {name}`.")
@@ -93,9 +90,7 @@ def load(name: str, split: str | None = None) -> Log:
 
 def _with_skill_names(paths: list[Path]) -> Log:
     log = read_log(paths)
-    lines = (
-        (paths[0].parent / "assist2009_updated_skill_mapping.txt").read_text(encoding="utf-8").splitlines()
-    )
+    lines = (paths[0].parent / "assist2009_updated_skill_mapping.txt").read_text(encoding="utf-8").splitlines()
     names = {key: name.strip() for key, name in (line.split("\t") for line in lines)}
     return log.with_frame(log.frame.assign(skill=with_names(log.labels("skill"), names)))
 
@@ -121,9 +116,7 @@ def _from_r_tables(paths: list[Path]) -> Log:
         outcomes = table.to_numpy(float, na_value=np.nan)
         student, opportunity = np.nonzero(~np.isnan(outcomes))
         students = table.index.astype("str")[student]
-        frames.append(
-            pd.DataFrame({"student": students, "skill": skill, "correct": outcomes[student, opportunity]})
-        )
+        frames.append(pd.DataFrame({"student": students, "skill": skill, "correct": outcomes[student, opportunity]}))
     log = read_log(pd.concat(frames))
     log = log.with_frame(log.frame.assign(source=labelled(np.zeros(len(log), int), [paths[0].name])))
     return replace(log, origin="R tables, one for each skill", across_skills=False)

@@ -42,9 +42,7 @@ class Text:
         return cls(name, data, codecs.lookup(match.encoding).name)
 
     def lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(
-            io.BytesIO(self.data), self.encoding.replace("utf-8", "utf-8-sig"), newline=""
-        )
+        return io.TextIOWrapper(io.BytesIO(self.data), self.encoding.replace("utf-8", "utf-8-sig"), newline="")
 
     def header(self, request: Request) -> tuple[int, str, list[str]]:
         """The number, delimiter and cells of the line that is most like a header."""
@@ -105,9 +103,7 @@ class _Body:
                     newlines_in_values=self._has_quotes,
                     invalid_row_handler=self._skip_if_blank if self.text.encoding == "utf-8" else None,
                 ),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-                ),
+                pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
             )
         except pa.ArrowInvalid as error:
             self._check_rows(width)

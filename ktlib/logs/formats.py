@@ -217,15 +217,11 @@ def _format_of(spelt: set[str]) -> Format:
 def _named(name: str, header: Sequence[str], source: str) -> int:
     """The one column with this name. An exact match settles a tie between spellings."""
     exact = [position for position, found in enumerate(header) if found.strip() == name.strip()]
-    matches = exact or [
-        position for position, found in enumerate(header) if spelling(found) == spelling(name)
-    ]
+    matches = exact or [position for position, found in enumerate(header) if spelling(found) == spelling(name)]
     if not matches:
         raise LogError(f"{source}: there is no column {name!r}. {suggest(name, header)}")
     if len(matches) > 1:
-        raise LogError(
-            f"{source}: {len(matches)} columns are called {name!r}. Rename all but the one to use."
-        )
+        raise LogError(f"{source}: {len(matches)} columns are called {name!r}. Rename all but the one to use.")
     return matches[0]
 
 

@@ -70,9 +70,7 @@ def _skills(table: Table) -> pd.Categorical:
     columns = [table.labels(position) for position in layout.skills]
     if len(columns) > 1:
         rows = [np.flatnonzero(column.codes >= 0) for column in columns]
-        listed = pd.api.types.union_categoricals(
-            [column[at] for column, at in zip(columns, rows, strict=True)]
-        )
+        listed = pd.api.types.union_categoricals([column[at] for column, at in zip(columns, rows, strict=True)])
         return skills.unite(listed, np.concatenate(rows), len(table))
     labels = columns[0].categories
     check_limit("skills", len(labels), table.name)
@@ -83,9 +81,7 @@ def _skills(table: Table) -> pd.Categorical:
 
 def _items(table: Table) -> pd.Categorical:
     """A step is an item only together with its problem."""
-    parts = [
-        table.labels(table.layout.roles[role]) for role in ("item", "step") if role in table.layout.roles
-    ]
+    parts = [table.labels(table.layout.roles[role]) for role in ("item", "step") if role in table.layout.roles]
     if len(parts) == 1:
         return parts[0]
     size = len(parts[1].categories) + 1

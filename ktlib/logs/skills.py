@@ -13,9 +13,7 @@ from ktlib.logs.log import SKILL_SEPARATOR, labelled, single_skills, stable_orde
 
 def relabel(skill: pd.Categorical, rename: Callable[[str], str] = str) -> pd.Categorical:
     """Each label as the sorted, distinct names of its skills."""
-    labels = [
-        single_skills(SKILL_SEPARATOR.join(map(rename, single_skills(old)))) for old in skill.categories
-    ]
+    labels = [single_skills(SKILL_SEPARATOR.join(map(rename, single_skills(old)))) for old in skill.categories]
     return labelled(skill.codes, [SKILL_SEPARATOR.join(parts) for parts in labels])
 
 
@@ -25,9 +23,7 @@ def unite(skill: pd.Categorical, group: np.ndarray, groups: int) -> pd.Categoric
     rows = rows[stable_order(group[rows])]
     offsets = np.append(0, np.bincount(group[rows], minlength=groups).cumsum())
     labels = pa.array(skill.categories.tolist(), pa.large_string()).take(skill.codes[rows])
-    joined = pc.binary_join(
-        pa.LargeListArray.from_arrays(offsets, labels), pa.scalar(SKILL_SEPARATOR, labels.type)
-    )
+    joined = pc.binary_join(pa.LargeListArray.from_arrays(offsets, labels), pa.scalar(SKILL_SEPARATOR, labels.type))
     encoded = pc.dictionary_encode(joined)
     return relabel(labelled(encoded.indices.to_numpy(), encoded.dictionary))
 

@@ -39,13 +39,9 @@ def open_table(source: Path | pd.DataFrame, name: str, request: Request) -> Tabl
         suffix, data = _unpack(source, name)
         if suffix in (".parquet", ".pq"):
             return _from_parquet(data, name, request)
-        return read_text(
-            _sheet(data, name, request) if suffix in SPREADSHEETS else Text.of(name, data), request
-        )
+        return read_text(_sheet(data, name, request) if suffix in SPREADSHEETS else Text.of(name, data), request)
     except DAMAGE as error:
-        raise LogError(
-            f"{name}: cannot be opened ({str(error)[:200]!r}). Save or download it again."
-        ) from None
+        raise LogError(f"{name}: cannot be opened ({str(error)[:200]!r}). Save or download it again.") from None
 
 
 def _check_size(size: int, name: str) -> None:
@@ -111,9 +107,7 @@ def _from_parquet(data: bytes, name: str, request: Request) -> Table:
     cells = {}
     for position in layout.positions:
         repeats = header[:position].count(header[position])
-        cells[position] = _as_text(
-            table.column(table.schema.get_all_field_indices(header[position])[repeats])
-        )
+        cells[position] = _as_text(table.column(table.schema.get_all_field_indices(header[position])[repeats]))
     return Table(name, layout, cells, lambda row: f"row {row + 1}")
 
 

@@ -71,12 +71,8 @@ class Table:
         spelt = pd.Series(text, dtype="str").str.replace("[ '\u00a0\u202f]", "", regex=True)
         commas, points = (spelt.str.contains(mark, regex=False) for mark in ",.")
         comma_groups = commas.any() and spelt[commas].str.match(_GROUPED % (",", r"\.")).all()
-        if comma_groups and not (
-            whole or points.any() or self.decimal_comma or spelt.str.count(",").max() > 1
-        ):
-            advice = (
-                "Its comma could mark decimals or thousands. Save the column without thousands separators."
-            )
+        if comma_groups and not (whole or points.any() or self.decimal_comma or spelt.str.count(",").max() > 1):
+            advice = "Its comma could mark decimals or thousands. Save the column without thousands separators."
             self.fail(position, commas.to_numpy(), advice)
         if comma_groups and (whole or not self.decimal_comma):
             spelt = spelt.str.replace(",", "")

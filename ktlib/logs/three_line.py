@@ -47,9 +47,7 @@ def read(name: str, lines: Iterator[str], request: Request) -> Table:
         lengths.append(found[0])
         outcome_lines.append(block[1][0])
 
-    digest = hashlib.sha256(
-        ",".join([str(lengths), *skills, *outcomes]).replace(" ", "").encode()
-    ).hexdigest()
+    digest = hashlib.sha256(",".join([str(lengths), *skills, *outcomes]).replace(" ", "").encode()).hexdigest()
     student = np.repeat(np.arange(len(lengths)), lengths)
     labels = pa.array([f"{digest[:10]}-{position:07d}" for position in range(len(lengths))])
     columns = [labels.take(student), pa.array(skills), pa.array(outcomes)]

@@ -50,9 +50,7 @@ def read_times(table: Table, rows: np.ndarray, day_first: bool | None) -> list[p
 
 
 def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
-    return all(
-        pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (text[:50], text)
-    )
+    return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (text[:50], text))
 
 
 def _year_first(spelt: pd.Series, day_first: bool | None) -> list[pd.Series]:

@@ -20,9 +20,7 @@ def student_folds(log: Log, folds: int | str, seed: int = 0) -> np.ndarray:
     if fold.min() < 0 or fold.max() == 0:
         raise LogError(f"{log.name}: column {folds!r} must give every answer one of at least two folds.")
     if ((student[1:] == student[:-1]) & (fold[1:] != fold[:-1])).any():
-        raise LogError(
-            f"{log.name}: column {folds!r} puts a student in two folds, which would leak their answers."
-        )
+        raise LogError(f"{log.name}: column {folds!r} puts a student in two folds, which would leak their answers.")
     return fold
 
 

@@ -100,9 +100,7 @@ class Fit(ABC):
         if students == "average":
             return pd.Series([], pd.Index([], dtype="str"), float)
         if self.students is None:
-            raise LogError(
-                "This fit has no student effects. A saved model keeps them only with students=True."
-            )
+            raise LogError("This fit has no student effects. A saved model keeps them only with students=True.")
         return self.students["effect"]
 
     def tracker(self, log: Log | None = None, students: Students = "average") -> Tracker:
@@ -145,10 +143,7 @@ def unseen(table: pd.DataFrame, labels: pd.Categorical) -> np.ndarray:
 def long_form(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """Columns of a table by skill or by item, as rows for `Fit.parameters`."""
     key = "skill" if table.index.name == "skill" else "level"
-    parts = [
-        pd.DataFrame({"parameter": name, key: table.index, "value": table[name].to_numpy()})
-        for name in columns
-    ]
+    parts = [pd.DataFrame({"parameter": name, key: table.index, "value": table[name].to_numpy()}) for name in columns]
     return parameter_table(*parts)
 
 

@@ -47,9 +47,7 @@ def read(path: PathLike, types: Mapping[str, type]) -> Any:
             raise ValueError("its hash does not match")
         return _decode(document["content"], types)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise LogError(
-            f"{name}: it was damaged or edited after it was saved ({error}). Save it again."
-        ) from None
+        raise LogError(f"{name}: it was damaged or edited after it was saved ({error}). Save it again.") from None
 
 
 def _digest(content: object) -> str:
@@ -83,11 +81,7 @@ def _decode(value: Any, types: Mapping[str, type]) -> Any:
     if value["type"] == "table":
         name, labels = value["index"]
         index = pd.Index(labels, dtype="str", name=name) if name else pd.RangeIndex(labels)
-        return pd.DataFrame(
-            {name: pd.Series(cells, index, kind) for name, kind, cells in value["columns"]}, index
-        )
+        return pd.DataFrame({name: pd.Series(cells, index, kind) for name, kind, cells in value["columns"]}, index)
     if value["type"] == "mapping":
         return dict(_decode(value["items"], types))
-    return types[value["type"]](
-        **{name: _decode(item, types) for name, item in value.items() if name != "type"}
-    )
+    return types[value["type"]](**{name: _decode(item, types) for name, item in value.items() if name != "type"})

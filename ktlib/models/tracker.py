@@ -61,9 +61,7 @@ class Tracker(ABC):
         outcome = _OUTCOMES.get(correct)
         if outcome is None:
             raise LogError(f"correct must be True, False, 1 or 0, not {correct!r}.")
-        self._update(
-            _student(student), self._skills(skill), outcome, self._after and _given(context, self._after)
-        )
+        self._update(_student(student), self._skills(skill), outcome, self._after and _given(context, self._after))
 
     def predict(self, student: Any, skill: Any, **context: Any) -> float:
         """The probability that the student's next answer on this skill is right."""
@@ -104,9 +102,7 @@ class Tracker(ABC):
         if found is None:
             if not (singles := single_skills(skill)):
                 raise LogError("The skill is blank.")
-            found = self._parsed[skill] = (
-                tuple(singles) if self._q_matrix else (SKILL_SEPARATOR.join(singles),)
-            )
+            found = self._parsed[skill] = tuple(singles) if self._q_matrix else (SKILL_SEPARATOR.join(singles),)
         return found
 
     def _knowledge(self, states: list[list[Any]], threshold: float) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Simulated answers as a Log."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -20,9 +21,7 @@ def opportunities(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return pair, np.arange(len(pair)) - (lengths.cumsum() - lengths)[pair]
 
 
-def simulated_log(
-    name: str, student: np.ndarray, skill: np.ndarray, correct: np.ndarray, **columns: object
-) -> Log:
+def simulated_log(name: str, student: np.ndarray, skill: np.ndarray, correct: np.ndarray, **columns: object) -> Log:
     """A log from codes of students and skills, with each student's answers in time order."""
     name = f"{name} (simulated)"
     frame = {
@@ -33,3 +32,9 @@ def simulated_log(
         "source_row": np.arange(len(student), dtype=np.int32),
     }
     return Log(tidy(pd.DataFrame(frame | columns, copy=False)), name, origin="simulated")
+
+
+def one_student(answers: Sequence[int]) -> Log:
+    """One student's answers on one skill, for worked examples."""
+    same = np.zeros(len(answers), int)
+    return simulated_log("one student", same, same, np.array(answers))

@@ -65,9 +65,7 @@ class Generator:
             right[:, failing] = self.right_while_failing
         t = t + self.learn_first
         state = (t >= learned_at[pair]).astype(int) + (t >= fluent_at[pair])
-        return simulated_log(
-            self.kind, student[pair], skill[pair], rng.random(len(pair)) < right[state, pair]
-        )
+        return simulated_log(self.kind, student[pair], skill[pair], rng.random(len(pair)) < right[state, pair])
 
 
 def _distinct(rng: np.random.Generator, rows: int, size: int, choices: int) -> np.ndarray:

@@ -20,7 +20,6 @@ TUTORS = {
     "Algebra": (59, 88, 136_408, 0.8),
     "Geometry": (88, 144, 32_997, 0.35),
 }
-STAND_INS = ("skill builder", *TUTORS)
 ITEMS_PER_SKILL = 40
 
 
@@ -70,18 +69,22 @@ def tutor(name: str, seed: int = 0, scale: float = 1.0) -> Log:
     asked = wrong & (rng.random(size) < np.where(known, 0.05, 0.3))
     pace = rng.normal(0, 0.3, students)[student] + rng.normal(2.2, 0.5, skills)[skill]
     columns = {
-        "duration": np.round(
-            rng.lognormal(pace[practice.pair] + 0.5 * ~known - 0.1 * np.log1p(practice.t), 0.7), 1
-        ),
+        "duration": np.round(rng.lognormal(pace[practice.pair] + 0.5 * ~known - 0.1 * np.log1p(practice.t), 0.7), 1),
         "hints": (asked + wrong * rng.poisson(np.where(known, 0.2, 1.5))).astype(float),
         "retries": ((wrong & ~asked) + wrong * rng.poisson(np.where(known, 0.3, 2))).astype(float),
         "help": asked.astype(np.float32),
         "widget": labelled(rng.integers(3, size=skills)[skill][practice.pair], ["menu", "number", "text"]),
     }
     rows = _term(rng, student, practice, lengths, 0.1, steps)
-    return _log(
-        name, student, skill, practice, rows, **{key: column[rows] for key, column in columns.items()}
-    )
+    return _log(name, student, skill, practice, rows, **{key: column[rows] for key, column in columns.items()})
+
+
+def stand_in(name: str, seed: int = 0, students: int | None = None) -> Log:
+    """The skill builder or a tutor by name, in any case, with about so many students."""
+    if name.lower() == "skill builder":
+        return skill_builder(seed, max(students / 4138, 0.01) if students else 1)
+    check_choice("tutor", name.title(), list(TUTORS))
+    return tutor(name.title(), seed, max(students / TUTORS[name.title()][0], 0.01) if students else 1)
 
 
 def _meetings(
@@ -93,9 +96,7 @@ def _meetings(
     return student, ranked[student, choice]
 
 
-def _practise(
-    rng: np.random.Generator, student: np.ndarray, skill: np.ndarray, lengths: np.ndarray
-) -> _Practice:
+def _practise(rng: np.random.Generator, student: np.ndarray, skill: np.ndarray, lengths: np.ndarray) -> _Practice:
     skills = skill.max() + 1
     ability, ease = rng.normal(0, 1, student.max() + 1)[student], rng.normal(0, 1, skills)[skill]
 

@@ -8,7 +8,7 @@ from ktlib.logs.log import Log
 from ktlib.models.logistic.models import AFM, PFA, RPFA
 from ktlib.models.logistic.posterior import sample_posterior
 from ktlib.parallel import run_jobs
-from ktlib.studies.decay_grid import best_point
+from ktlib.studies.figures import best_point
 
 R_CUTS = (0.3, 0.5, 0.7)
 R_BINS = ("R ≤ 0.3", "0.3 < R ≤ 0.5", "0.5 < R ≤ 0.7", "R > 0.7")
@@ -20,9 +20,7 @@ def best_rpfa(grid: pd.DataFrame, ghosts: int = 3) -> RPFA:
     return RPFA(float(best["success_decay"]), float(best["failure_decay"]), ghosts=ghosts)
 
 
-def skill_posterior(
-    log: Log, model: RPFA, chains: int = 4, draws: int = 500, seed: int = 0
-) -> dict[str, pd.DataFrame]:
+def skill_posterior(log: Log, model: RPFA, chains: int = 4, draws: int = 500, seed: int = 0) -> dict[str, pd.DataFrame]:
     """Figure 6's intervals, with the terms under the paper's symbols."""
     posterior = sample_posterior(model.fit(log), log, chains, draws, seed)
     skills, population = posterior.skills, posterior.population
@@ -53,9 +51,7 @@ def against_pfa(log: Log, model: RPFA) -> dict[str, pd.DataFrame]:
         columns=["model", "term", "skills", "negative", "median"],
     )
     history = history_features(log, model.success_decay, model.failure_decay, model.ghosts)
-    pfa, rpfa = (
-        fits[name].predict(log, students="fitted")["p_correct"].to_numpy() for name in ("PFA", "R-PFA")
-    )
+    pfa, rpfa = (fits[name].predict(log, students="fitted")["p_correct"].to_numpy() for name in ("PFA", "R-PFA"))
     right, says_right, pfa_says_right = log.correct == 1, rpfa > 0.5, pfa > 0.5
     answers = pd.DataFrame({
         "outcome": pd.Categorical.from_codes(log.correct, ["wrong", "right"]),

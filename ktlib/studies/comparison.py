@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ktlib.errors import LogError, Unsupported
+from ktlib.logs import datasets
 from ktlib.logs.log import Log
 from ktlib.logs.reader import Source, kc_models, read_log
+from ktlib.metrics import auc, log_loss
 from ktlib.models.base import Model, check_log
 from ktlib.models.catalogue import HEAD_TO_HEAD
 from ktlib.models.logistic.models import AFM
@@ -21,9 +23,7 @@ class Comparison(NamedTuple):
     left_out: dict[str, str]  # the models that the log cannot support, and why
 
 
-def compare(
-    log: Log, models: Mapping[str, Model] = HEAD_TO_HEAD, folds: int | str = 5, seed: int = 0
-) -> Comparison:
+def compare(log: Log, models: Mapping[str, Model] = HEAD_TO_HEAD, folds: int | str = 5, seed: int = 0) -> Comparison:
     """Cross-validate every family that the log supports."""
     check_log(log)
     parts, left_out = [], {}
@@ -50,7 +50,7 @@ def compare_kc_models(
     """Score one model under each of an export's KC models (by default all), on the answers that they all cover.
 
     Each KC model leaves different answers without a skill, so AICs "as read" are of different data and must
-    not be compared. `low` and `high` bound each held-out log loss less the best one's.
+    not be compared. The interval is of each held-out log loss less the lowest.
     """
     first = source[0] if isinstance(source, list | tuple) else source
     names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"))))  # type: ignore[arg-type]
@@ -72,16 +72,8 @@ def compare_kc_models(
         rows[name] = sizes | {"aic": fit.aic, "bic": fit.bic, "aic_as_read": model.fit(log).aic}
         parts.append(cross_validate({name: model}, common, folds, seed))
     report("KC models", len(logs), len(logs))
-    scores = _joined(parts)
-    summary = scores.summary()
-    gaps = (
-        scores.differences(summary.index[0])
-        .query("measure == 'log_loss'")
-        .set_index("model")[["low", "high"]]
-    )
-    table = pd.DataFrame.from_dict(rows, orient="index").join(
-        [summary[["log_loss"]], gaps, summary[["auc_pooled", "rmse"]]]
-    )
+    held_out = _joined(parts).with_intervals()[["log_loss", "log_loss_low", "log_loss_high", "auc_pooled", "rmse"]]
+    table = pd.DataFrame.from_dict(rows, orient="index").join(held_out)
     return table.rename_axis("kc_model").sort_values("aic", kind="stable")
 
 
@@ -104,3 +96,16 @@ def head_to_head(log: Log, folds: int = 5, seed: int = 0, bootstrap: int = 200) 
         "calibration": scores.calibration(),
         "not_compared": reasons,
     }
+
+
+def fixed_split(log: Log) -> pd.DataFrame:
+    """The item models, trained and scored on a public data set's own split of its students."""
+    splits = datasets.registry()[log.name].splits if log.name in datasets.registry() else {}
+    test = (log.column("source") == splits.get("test")).to_numpy()
+    if not test.any() or not log.has("item"):
+        raise Unsupported("This is not a public data set with items and a fixed split.")
+    train, held, rows = log.subset(~test), log.subset(test), []
+    for name in ("R-PFA, no student effect", "Best-LR", "ItemRPFA"):
+        p = HEAD_TO_HEAD[name].fit(train).predict(held)["p_correct"]
+        rows.append((name, auc(held.correct, p), log_loss(held.correct, p)))
+    return pd.DataFrame(rows, columns=["model", "auc_pooled", "log_loss"])

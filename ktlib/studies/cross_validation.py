@@ -34,10 +34,7 @@ class Scores:
     def predictions(self) -> pd.DataFrame:
         """A row for each model and answer."""
         keys = self.log.frame[["student", "skill", "correct", "source", "source_row"]].assign(fold=self.fold)
-        tables = {
-            name: keys.assign(p_correct=p, new_skill=self.new_skill[name])
-            for name, p in self.p_correct.items()
-        }
+        tables = {name: keys.assign(p_correct=p, new_skill=self.new_skill[name]) for name, p in self.p_correct.items()}
         return pd.concat(tables, names=["model", None]).reset_index(level=0).reset_index(drop=True)
 
     def summary(self) -> pd.DataFrame:
@@ -49,11 +46,7 @@ class Scores:
             | {"new_skill": int(self.new_skill[name].sum()), "converged": self.converged[name]}
             for name, p in self.p_correct.items()
         }
-        return (
-            pd.DataFrame.from_dict(rows, orient="index")
-            .rename_axis("model")
-            .sort_values("log_loss", kind="stable")
-        )
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model").sort_values("log_loss", kind="stable")
 
     def differences(self, baseline: str | None = None, draws: int = 200) -> pd.DataFrame:
         """Each model less the baseline (by default the first), with 95% intervals from a bootstrap over students.
@@ -70,9 +63,17 @@ class Scores:
             for measure, values in measures.items():
                 gap = values - samples[baseline][measure]
                 rows.append((name, baseline, measure, values[0], gap[0], *interval(gap[1:])))
-        return pd.DataFrame(
-            rows, columns=["model", "baseline", "measure", "value", "difference", "low", "high"]
-        )
+        return pd.DataFrame(rows, columns=["model", "baseline", "measure", "value", "difference", "low", "high"])
+
+    def with_intervals(self, draws: int = 200) -> pd.DataFrame:
+        """The main measures, best model first, each with the 95% interval of its difference from that model's."""
+        summary = self.summary()
+        gaps = self.differences(summary.index[0], draws).set_index(["measure", "model"])
+        columns = {"sample": summary["sample"]}
+        for measure in MEASURES[:4]:
+            columns[measure] = summary[measure]
+            columns |= {f"{measure}_{end}": gaps.loc[measure, end] for end in ("low", "high")}
+        return pd.DataFrame(columns, summary.index).join(summary[["new_skill", "converged"]])
 
     def calibration(self, bins: int = 10) -> pd.DataFrame:
         """Within equal bins of prediction: the answers, their mean prediction, and the share that were right."""
@@ -104,19 +105,13 @@ class Scores:
         return dict(zip(MEASURES, values, strict=True))
 
 
-def cross_validate(
-    models: Mapping[str, Model] | Model, log: Log, folds: int | str = 5, seed: int = 0
-) -> Scores:
+def cross_validate(models: Mapping[str, Model] | Model, log: Log, folds: int | str = 5, seed: int = 0) -> Scores:
     """Score models on held-out students. `folds` is a number, or a kept column that gives each student's fold.
 
     Everything that a model learns, tuned decays and priors included, comes from the training students.
     """
     models = {repr(models): models} if isinstance(models, Model) else models
-    if (
-        not isinstance(models, Mapping)
-        or not models
-        or not all(isinstance(m, Model) for m in models.values())
-    ):
+    if not isinstance(models, Mapping) or not models or not all(isinstance(m, Model) for m in models.values()):
         raise LogError('Give models by name, as in {"BKT": ktlib.BKT(), "R-PFA": ktlib.RPFA()}.')
     fold = student_folds(check_log(log), folds, seed)
 

@@ -60,9 +60,7 @@ def guess_slip_study(
         fits = _fits(labelled, truncations)
         distinct = {id(fit): fit for fit in fits.values()}
         scored = {key: _score(fit, test, mastery) for key, fit in distinct.items()}
-        return {name: scored[id(fit)] for name, fit in fits.items()}, _details(
-            labelled, fits
-        ) if number < 0 else {}
+        return {name: scored[id(fit)] for name, fit in fits.items()}, _details(labelled, fits) if number < 0 else {}
 
     (in_sample, details), *held = run_jobs(one, range(-1, fold.max() + 1), "Contextual models")
     shared = [name for name in in_sample if all(name in scores for scores, _ in held)]
@@ -91,9 +89,7 @@ def guess_slip_study(
         for first, second in COMPARISONS:
             one_table, other = scores[first].known, scores[second].known
             z = stouffer(z_scores(one_table, other))
-            tests.append(
-                (first, second, split, *mean(one_table["a_prime"] - other["a_prime"]), z, 2 * ndtr(-abs(z)))
-            )
+            tests.append((first, second, split, *mean(one_table["a_prime"] - other["a_prime"]), z, 2 * ndtr(-abs(z))))
     table = pd.DataFrame(rows)
     swept = table[~table["model"].isin([name for name in MODELS if name != CONTEXTUAL])]
     swept = swept.assign(model=swept["model"].replace(CONTEXTUAL, 0.0).astype(float)).rename(
@@ -104,9 +100,7 @@ def guess_slip_study(
         "a_prime_tests": pd.DataFrame(
             tests, columns=["model", "against", "split", "difference", "low", "high", "z", "p"]
         ),
-        "cutoff_sweep": swept[["cutoff", "split", "a_prime", "low", "high", "mean_slip"]].reset_index(
-            drop=True
-        ),
+        "cutoffs_tried": swept[["cutoff", "split", "a_prime", "low", "high", "mean_slip"]].reset_index(drop=True),
     }
 
 
@@ -115,16 +109,12 @@ def _fits(labelled: Labelled, truncations: dict) -> dict[object, BKTFit]:
     by_cutoffs: dict[object, BKTFit] = {}
     for name, truncate in truncations.items():
         try:
-            fits[name] = by_cutoffs[truncate] = by_cutoffs.get(truncate) or labelled.fit(
-                ContextualBKT(truncate)
-            )
+            fits[name] = by_cutoffs[truncate] = by_cutoffs.get(truncate) or labelled.fit(ContextualBKT(truncate))
         except Unsupported:
             if name in MODELS:  # a point of the sweep that leaves no actions is simply left out
                 raise
     skills, trunc = labelled.dirichlet.skills, fits[TRUNC].population
-    fits[CONTROL_A] = labelled.control(
-        *np.average(skills[["guess", "slip"]], axis=0, weights=skills["answers"])
-    )
+    fits[CONTROL_A] = labelled.control(*np.average(skills[["guess", "slip"]], axis=0, weights=skills["answers"]))
     fits[CONTROL_B] = labelled.control(trunc["guess"], trunc["slip"])
     fits[DIRECT] = BKT(context=True).fit(labelled.log)
     return fits
@@ -154,9 +144,7 @@ def _score(fit: BKTFit, log: Log, mastery: float) -> _Scored:
 
 def _pool(parts: list[_Scored]) -> _Scored:
     known, own_p, totals = zip(*parts, strict=True)
-    return _Scored(
-        pd.concat(known).sort_index(), pd.concat(own_p).sort_index(), pd.DataFrame(totals).sum().to_dict()
-    )
+    return _Scored(pd.concat(known).sort_index(), pd.concat(own_p).sort_index(), pd.DataFrame(totals).sum().to_dict())
 
 
 def _rates(totals: dict[str, float]) -> dict[str, float]:
@@ -170,17 +158,12 @@ def _rates(totals: dict[str, float]) -> dict[str, float]:
         "share_after_mastery": ("after_mastery", "answers"),
         "errors_after_mastery": ("errors_after_mastery", "after_mastery"),
     }
-    return {
-        name: totals[part] / totals[whole] if totals[whole] else np.nan
-        for name, (part, whole) in ratios.items()
-    }
+    return {name: totals[part] / totals[whole] if totals[whole] else np.nan for name, (part, whole) in ratios.items()}
 
 
 def _details(labelled: Labelled, fits: dict) -> dict[str, pd.DataFrame]:
     """What the fits on the whole log learned."""
-    labels = pd.DataFrame(labelled.labels).groupby(
-        (np.minimum(labelled.known * 10, 9).astype(int) + 0.5) / 10
-    )
+    labels = pd.DataFrame(labelled.labels).groupby((np.minimum(labelled.known * 10, 9).astype(int) + 0.5) / 10)
     by_known = pd.concat({"actions": labels.count().stack(), "mean": labels.mean().stack()}, axis=1)
     skills = labelled.dirichlet.skills
     training = [

@@ -13,8 +13,6 @@ def needs(log: Log, students: int = 15, skills: int = 1) -> None:
         if found < least:
             raise Unsupported(f"This analysis needs at least {least} {what}, and the log has {found}.")
     if log.correct.min() == log.correct.max():
-        raise Unsupported(
-            f"Every answer is {'right' if log.correct[0] else 'wrong'}, so there is nothing to predict."
-        )
+        raise Unsupported(f"Every answer is {'right' if log.correct[0] else 'wrong'}, so there is nothing to predict.")
     if log.sequences.first.all():
         raise Unsupported("No student answers twice on one skill, so there is no history to learn from.")

@@ -13,27 +13,28 @@ from ktlib.parallel import run_jobs
 
 # DataShop's defaults for its learning-curve categories.
 LEAST_STUDENTS, LEAST_POINTS, LOW_ERROR, HIGH_ERROR, LEAST_SLOPE = 10, 3, 0.2, 0.4, 0.001
-CURVES, POINTS = 12, 30  # the skills with most answers, and their first opportunities, are kept for figures
 FLAGS = ("too little data", "too few errors", "no learning", "errors stay high", "good")
 
 
-def sizes(log: Log) -> dict[str, pd.DataFrame]:
-    """The log's counts, and what the reader did."""
+def sizes(log: Log) -> pd.DataFrame:
+    """The log's counts, as one row."""
+    return pd.DataFrame([describe(log)])
+
+
+def reading(log: Log) -> pd.DataFrame:
+    """What was read, and what was dropped or merged."""
     optional = [name for name in ("item", "time", "duration", "hints", "retries", "widget") if log.has(name)]
-    about = {"format": log.origin, "also_has": ", ".join(optional) or "nothing"}
-    return {
-        "sizes": pd.DataFrame([about | describe(log)]),
-        "notes": pd.DataFrame([("answers read", len(log)), *log.notes.items()], columns=["note", "count"]),
-    }
+    counts = {"answers": len(log), "students": len(log.students), "skills": len(log.skills), **log.notes}
+    rows = {"format": log.origin, "optional columns": ", ".join(optional) or "none"}
+    rows |= {name: f"{count:,}" for name, count in counts.items()}
+    return pd.DataFrame({"what": list(rows), "found": list(rows.values())})
 
 
 def skills_lost(log: Log, folds: int = 5, seed: int = 0) -> pd.DataFrame:
     """For each fold of students, the skills that its training set lacks, or that it cannot test."""
     fold, skills = student_folds(log, folds, seed), len(log.skills)
     first = log.sequences.rows[log.sequences.first]
-    held = np.bincount(fold[first] * skills + log.codes("skill")[first], minlength=folds * skills).reshape(
-        folds, -1
-    )
+    held = np.bincount(fold[first] * skills + log.codes("skill")[first], minlength=folds * skills).reshape(folds, -1)
     lost = {
         "missing_from_training": (held == held.sum(axis=0)).sum(axis=1),
         "missing_from_test": (held == 0).sum(axis=1),

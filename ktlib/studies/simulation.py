@@ -24,9 +24,7 @@ MODELS: dict[str, LogisticModel] = {"AFM": AFM(effects="fixed"), "PFA": PFA(effe
 MEASURES = ("AIC", "BIC", *LOSSES, "doubt")
 
 
-def score_models(
-    log: Log, models: Mapping[str, LogisticModel], folds: int = 5, seed: int = 0
-) -> pd.DataFrame:
+def score_models(log: Log, models: Mapping[str, LogisticModel], folds: int = 5, seed: int = 0) -> pd.DataFrame:
     """Each fixed-effect model's AIC and BIC, and its losses on held-out students.
 
     This gives what `cross_validate` gives, far sooner. A history term depends only on an answer's node in
@@ -40,19 +38,14 @@ def score_models(
     nodes, weights = np.concatenate(used), held[held > 0] / len(log)
     places = np.concatenate([number * len(log.skills) + skill[at] for number, at in enumerate(used)])
     answers = np.add.reduceat(training, tree.starts[:-1], axis=1)
-    terms = {
-        term: values(term, tree.parent, tree.correct) for model in models.values() for term in model.all_terms
-    }
+    terms = {term: values(term, tree.parent, tree.correct) for model in models.values() for term in model.all_terms}
     rows, start = {}, {}
     for name, model in models.items():
         x, family = np.array([terms[term] for term in model.all_terms]), type(model)
         full = regress(x, tree.correct, tree.count, tree.starts, start.get(family))
         start[family] = full.coefficients
         b = np.array(
-            [
-                regress(x, tree.correct, counts, tree.starts, full.coefficients).coefficients
-                for counts in training
-            ]
+            [regress(x, tree.correct, counts, tree.starts, full.coefficients).coefficients for counts in training]
         )
         for by_skill, counts in zip(b, answers, strict=True):
             by_skill[counts == 0] = counts @ by_skill / counts.sum()  # a skill that training lacks
@@ -82,13 +75,9 @@ def simulation_study(
     def one(job: tuple[str, int]) -> np.ndarray:
         return score_models(generators[job[0]].draw(seed, job[1]), models, folds, seed).to_numpy()
 
-    scores = run_jobs(
-        one, [(name, number) for name in generators for number in range(replicates)], "Replicates"
-    )
+    scores = run_jobs(one, [(name, number) for name in generators for number in range(replicates)], "Replicates")
     keys = ["generator", "replicate", "model", "measure"]
-    index = pd.MultiIndex.from_product(
-        [list(generators), range(replicates), list(models), MEASURES], names=keys
-    )
+    index = pd.MultiIndex.from_product([list(generators), range(replicates), list(models), MEASURES], names=keys)
     table = pd.DataFrame({"value": np.ravel(scores)}, index).reset_index()
     return table.assign(
         rank=table.groupby(["generator", "replicate", "measure"])["value"].rank(method="min").astype(int)

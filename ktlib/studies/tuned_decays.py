@@ -10,6 +10,4 @@ def tuned_decays(log: Log, ghosts: int = 3) -> pd.DataFrame:
     """The two decays with their 95% intervals, and the log-likelihood that they reach."""
     fit = RPFA(ghosts=ghosts, tune_decays=True).fit(log)
     assert fit.decays is not None
-    return fit.decays.reset_index().assign(
-        term=["success", "failure"], loglik=fit.loglik, converged=fit.converged
-    )
+    return fit.decays.reset_index().assign(term=["success", "failure"], loglik=fit.loglik, converged=fit.converged)

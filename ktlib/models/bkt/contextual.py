@@ -117,17 +117,11 @@ class Labelled:
     def _refit(self, model: ContextualBKT, weights: pd.DataFrame, counts: dict[str, int]) -> ContextualFit:
         """L0 and T by least squares on P(right), taken with each action's own guess and slip."""
         layout, tree = self.layout, self.layout.tree
-        table = (
-            weights[["guess weight", "slip weight"]].reindex(["intercept", *self.context.all_names]).fillna(0)
-        )
+        table = weights[["guess weight", "slip weight"]].reindex(["intercept", *self.context.all_names]).fillna(0)
         emission = (self.features @ table.to_numpy()[1:] + table.to_numpy()[0]).clip(*CLIP)[tree.row].T
-        start = (
-            self.dirichlet.skills.reindex(columns=list(PARAMETERS), fill_value=0.0).to_numpy(float).ravel()
-        )
+        start = self.dirichlet.skills.reindex(columns=list(PARAMETERS), fill_value=0.0).to_numpy(float).ravel()
         nothing = np.zeros(len(start))
-        problem = layout.problem(
-            np.isin(layout.kind, (INITIAL, LEARN)), np.ones(5), nothing, nothing, squared=True
-        )
+        problem = layout.problem(np.isin(layout.kind, (INITIAL, LEARN)), np.ones(5), nothing, nothing, squared=True)
         guesses = np.array([start[problem.free.place], np.resize([0.5, 0.05], len(problem.free.place))])
         theta, converged = maximise(problem, np.append(start, emission), guesses)
 

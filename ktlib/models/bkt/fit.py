@@ -85,21 +85,15 @@ class BKTFit(Fit):
         columns |= {name: lookup(self.skills, name, skill, columns[name]) for name in self._names}
         for name, column in self.by.items():
             levels = class_labels(log, column)
-            codes, pairs = pd.factorize(
-                skill.codes.astype(np.int64) << 32 | levels.codes.astype(np.int64) + 1
-            )
+            codes, pairs = pd.factorize(skill.codes.astype(np.int64) << 32 | levels.codes.astype(np.int64) + 1)
             skills, labels = skill.categories.tolist(), ["", *levels.categories]
-            found = [
-                self.by_class.get((name, skills[p >> 32], labels[p & 0xFFFFFFFF]), np.nan) for p in pairs
-            ]
+            found = [self.by_class.get((name, skills[p >> 32], labels[p & 0xFFFFFFFF]), np.nan) for p in pairs]
             columns[name] = np.where(np.isnan(found := np.array(found)[codes]), columns[name], found)
         features = None
         if self.context:
             require(log, self.context.columns)
             features = self.context.features(log)
-        columns["guess"], columns["slip"] = self.emission(
-            columns["guess"], columns["slip"], ability, features
-        )
+        columns["guess"], columns["slip"] = self.emission(columns["guess"], columns["slip"], ability, features)
         return Traced(log, [columns[name] for name in PARAMETERS])
 
     def emission(self, guess: Any, slip: Any, ability: Any, features: np.ndarray | None) -> tuple[Any, Any]:
@@ -118,9 +112,7 @@ class BKTFit(Fit):
 
     @cached_property
     def by_class(self) -> dict[tuple[str, str, str], float]:
-        rows = (
-            [] if self.classes is None else self.classes[["parameter", "skill", "level", "value"]].to_numpy()
-        )
+        rows = [] if self.classes is None else self.classes[["parameter", "skill", "level", "value"]].to_numpy()
         return {(name, skill, level): value for name, skill, level, value in rows}
 
     @cached_property
@@ -150,12 +142,8 @@ class BKTFit(Fit):
 
     def context_before(self) -> list[str]:
         """The context that a prediction needs."""
-        classes = columns_of(
-            {name: column for name, column in self.by.items() if name in ("initial", "guess", "slip")}
-        )
-        return classes + [
-            name for name in ("item", "widget") if self.context and name in self.context.columns
-        ]
+        classes = columns_of({name: column for name, column in self.by.items() if name in ("initial", "guess", "slip")})
+        return classes + [name for name in ("item", "widget") if self.context and name in self.context.columns]
 
 
 class BKTTracker(Tracker):
@@ -186,9 +174,7 @@ class BKTTracker(Tracker):
             total += self.fit.p_correct(state[1], state[2], guess, slip)
         return min(total / len(skills), 1.0)
 
-    def _advanced(
-        self, student: str, skill: str, correct: int, context: Any
-    ) -> tuple[list[Any], list[float]]:
+    def _advanced(self, student: str, skill: str, correct: int, context: Any) -> tuple[list[Any], list[float]]:
         """This answer's parameters, and the state with this answer's context in it but not yet its outcome."""
         parameters = self._parameters.get(skill, self._population)
         state = self._states.get((student, "skill", skill))
@@ -196,9 +182,7 @@ class BKTTracker(Tracker):
             return state or [0, parameters[0], 1 - parameters[0], ""], parameters
         fit, item, features = self.fit, label(context.get("item", "")), None
         levels = {
-            name: pair_label(state[3] if state else "", item)
-            if column == ITEM_PAIR
-            else label(context.get(column))
+            name: pair_label(state[3] if state else "", item) if column == ITEM_PAIR else label(context.get(column))
             for name, column in fit.by.items()
         }
         initial, learn, guess, slip, forget = (
@@ -208,9 +192,7 @@ class BKTTracker(Tracker):
         state = [*state[:3], item, *state[4:]] if state else [0, initial, 1 - initial, item]
         if fit.context:
             given = {name: number(context, name, least=0) for name in fit.context.numeric}
-            given |= {
-                name: label(context.get(name)) for name in ("item", "widget") if name in fit.context.columns
-            }
+            given |= {name: label(context.get(name)) for name in ("item", "widget") if name in fit.context.columns}
             recent = np.array(state[4:] or [0.0] * STATE_SIZE)
             features = fit.context.step(recent, skill, correct, given)
             state[4:] = recent.tolist()

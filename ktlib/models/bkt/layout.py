@@ -32,9 +32,7 @@ def class_labels(log: Log, column: str) -> pd.Categorical:
     item, runs = log.labels("item"), log.sequences
     names, code = ["", *item.categories], item.codes[runs.rows].astype(np.int64) + 1
     codes, pairs = pd.factorize(np.where(runs.first, 0, np.roll(code, 1)) * len(names) + code)
-    return labelled(
-        runs.to_rows(codes), [pair_label(names[p // len(names)], names[p % len(names)]) for p in pairs]
-    )
+    return labelled(runs.to_rows(codes), [pair_label(names[p // len(names)], names[p % len(names)]) for p in pairs])
 
 
 class Layout(NamedTuple):
@@ -55,9 +53,7 @@ class Layout(NamedTuple):
         for name, column in sorted((by or {}).items()):
             kind, labels = PARAMETERS.index(name), class_labels(log, column)
             used = (labels.codes >= 0) & (log.sequences.to_rows(log.sequences.first) | (kind != INITIAL))
-            classes, found = np.unique(
-                skill[used].astype(np.int64) << 32 | labels.codes[used], return_inverse=True
-            )
+            classes, found = np.unique(skill[used].astype(np.int64) << 32 | labels.codes[used], return_inverse=True)
             varying[kind] = 5 * skill + kind
             varying[kind][used] = sum(map(len, kinds)) + found
             kinds.append(np.full(len(classes), kind))
@@ -89,9 +85,7 @@ class Layout(NamedTuple):
         place = place[stable_order(self.skill[place])]
         high = np.minimum(high[self.kind[place]], 1 - EDGE)
         starts = np.searchsorted(self.skill[place], np.arange(skills + 1))
-        free = Free(
-            place, np.full(len(place), EDGE), high, a[place], b[place], 2 * (uses + a + b)[place], starts
-        )
+        free = Free(place, np.full(len(place), EDGE), high, a[place], b[place], 2 * (uses + a + b)[place], starts)
         return Problem(self.nodes, tree.starts, free, squared)
 
     def with_own_emissions(self) -> "Layout":

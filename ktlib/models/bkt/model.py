@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ktlib.checks import check_choice, check_known_before, check_number
+from ktlib.checks import check_choice, check_flags, check_known_before, check_number
 from ktlib.errors import LogError
 from ktlib.features.context import Context
 from ktlib.features.links import Links
@@ -15,7 +15,6 @@ from ktlib.limits import check_memory
 from ktlib.logs.describe import skill_sizes
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import log_loss
-from ktlib.seeds import random
 from ktlib.models.base import Model, check_log, parameter_table
 from ktlib.models.bkt import shifts
 from ktlib.models.bkt.fit import BKTFit
@@ -23,6 +22,7 @@ from ktlib.models.bkt.layout import EDGE, ITEM_PAIR, Layout
 from ktlib.models.bkt.optimise import Problem, maximise
 from ktlib.models.bkt.recursion import GUESS, PARAMETERS, SLIP, Trace, forward
 from ktlib.parallel import one_blas_thread
+from ktlib.seeds import random
 
 # Starting values of initial, learn, guess, slip and forget: typical; slow learning; little known and much
 # guessing; fast learning; and the mirror image, in which knowing lowers the chance of a right answer.
@@ -69,6 +69,7 @@ class BKT(Model):
     starts: int | None = None
 
     def __post_init__(self) -> None:
+        check_flags(self, "forgetting", "q_matrix", "student_effect", "context")
         check_choice("priors", self.priors, ("dirichlet", None))
         check_number("max_guess", self.max_guess, 0.001, 1)
         check_number("max_slip", self.max_slip, 0.001, 1)
@@ -115,9 +116,7 @@ class _Estimation:
             if isinstance(held, Mapping):
                 rows = log.skills.get_indexer(list(held))
                 if (rows < 0).any():
-                    raise LogError(
-                        f"fixed names the skill {list(held)[rows.argmin()]!r}, which {log.name} lacks."
-                    )
+                    raise LogError(f"fixed names the skill {list(held)[rows.argmin()]!r}, which {log.name} lacks.")
                 held = list(held.values())  # type: ignore[assignment]
             edge = EDGE * (name in ("guess", "slip"))
             self.held[rows, PARAMETERS.index(name)] = np.clip(held, edge, 1 - edge)  # type: ignore[arg-type]
@@ -127,9 +126,7 @@ class _Estimation:
     def run(self) -> BKTFit:
         model, shared = self.model, len(self.theta)
         count = model.starts or 4 + (not model.priors and self.high[[GUESS, SLIP]].max() > 0.5)
-        starts = np.vstack([STARTS, random(0).uniform(0.01, 0.99, (max(count - 5, 0), 5)) * self.high])[
-            :count
-        ]
+        starts = np.vstack([STARTS, random(0).uniform(0.01, 0.99, (max(count - 5, 0), 5)) * self.high])[:count]
         starts = np.minimum(starts, 0.95 * self.high)
         self._solve(starts, keep=False)
         fields: dict[str, Any] = {}
@@ -147,9 +144,7 @@ class _Estimation:
         problem = self._problem()
         fields |= self._shifts(problem)
         nodes = len(self.layout.tree.parent)
-        fields.setdefault(
-            "loglik", forward(self.layout.nodes, self.theta, 0, nodes, False, Trace.empty(nodes))
-        )
+        fields.setdefault("loglik", forward(self.layout.nodes, self.theta, 0, nodes, False, Trace.empty(nodes)))
         return self._result(len(problem.free.place) + fields.pop("extra", 0), fields)
 
     def _problem(self) -> Problem:
@@ -172,9 +167,7 @@ class _Estimation:
         values = self.theta.reshape(-1, 5)[solid if solid.any() else ~solid]
         values = np.vstack([values, np.minimum(STARTS[0], self.high / 2)])
         mean = values.mean(axis=0)
-        strength = np.clip(
-            mean * (1 - mean) / (values.var(axis=0) + 1e-12) - 1, 2, min(100, 2 * len(values) - 2)
-        )
+        strength = np.clip(mean * (1 - mean) / (values.var(axis=0) + 1e-12) - 1, 2, min(100, 2 * len(values) - 2))
         priors = pd.DataFrame(
             {"a": mean * strength, "b": (1 - mean) * strength}, pd.Index(PARAMETERS, name="parameter")
         )
@@ -189,17 +182,15 @@ class _Estimation:
             }
         elif self.model.context:
             context = Context.of(self.log)
-            x = pd.DataFrame(context.features(self.log), columns=context.all_names)[
-                context.names(earlier_only=True)
-            ]
+            x = pd.DataFrame(context.features(self.log), columns=context.all_names)[context.names(earlier_only=True)]
             x = x.loc[:, x.std(ddof=0) > 1e-9]
             mean, sd = x.mean(), x.std(ddof=0)
             found = shifts.with_context(
                 self.layout, problem.free, self.theta, ((x - mean) / sd).to_numpy()[self.layout.tree.row]
             )
-            weights = pd.DataFrame(
-                found.extra.reshape(2, -1).T, x.columns, ["guess weight", "slip weight"]
-            ).div(sd, axis=0)
+            weights = pd.DataFrame(found.extra.reshape(2, -1).T, x.columns, ["guess weight", "slip weight"]).div(
+                sd, axis=0
+            )
             weights.loc["intercept"] = -(mean @ weights)
             fields = {"context": context, "weights": weights.rename_axis("feature")}
         else:

@@ -61,9 +61,7 @@ def _maximise(
         z, best_z, best = np.empty(size), np.full(size, np.inf), -np.inf
         for guess in guesses:
             for k in range(size):
-                share = (guess[offset + k] - free.low[offset + k]) / (
-                    free.high[offset + k] - free.low[offset + k]
-                )
+                share = (guess[offset + k] - free.low[offset + k]) / (free.high[offset + k] - free.low[offset + k])
                 z[k] = np.arcsin(np.sqrt(min(max(share, 0.001), 0.999)))  # the slope in z is 0 on a bound
             value, done = _climb(problem, skill, z, best_z, best, theta, gradient, trace)
             if value > best + 1e-7:

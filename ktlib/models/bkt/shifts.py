@@ -56,9 +56,7 @@ def with_ability(log: Log, layout: Layout, free: Free, theta: np.ndarray) -> tup
         each = logsumexp(joint, axis=1, keepdims=True)
         posterior[:] = np.exp(joint - each)
         by_logit = np.zeros((len(LEVELS), len(theta)))
-        for shifted, trace, count, gradient in zip(
-            thetas, traces, (visits.T @ posterior).T, by_logit, strict=True
-        ):
+        for shifted, trace, count, gradient in zip(thetas, traces, (visits.T @ posterior).T, by_logit, strict=True):
             backward(nodes._replace(count=count.copy()), shifted, 0, size, False, trace, gradient)
             gradient *= shifted * (1 - shifted)
         return each.sum(), by_logit.sum(axis=0), np.array([LEVELS @ by_logit @ sign])
@@ -81,9 +79,7 @@ def with_context(layout: Layout, free: Free, theta: np.ndarray, x: np.ndarray) -
         by_logit = gradient[:shared] + np.bincount(own, gradient[shared:], shared)
         return loglik, by_logit, (gradient[shared:].reshape(2, -1) @ x).ravel()
 
-    return _maximise(
-        objective, free, theta, np.zeros(2 * x.shape[1]), np.full(2 * x.shape[1], size / 20 + 1), 1.0
-    )
+    return _maximise(objective, free, theta, np.zeros(2 * x.shape[1]), np.full(2 * x.shape[1], size / 20 + 1), 1.0)
 
 
 def _maximise(
@@ -103,9 +99,7 @@ def _maximise(
         point = scaled / scale
         theta[free.place] = found = expit(point[:count])
         loglik, by_logit, by_extra = objective(theta, point[count:])
-        prior = (
-            free.a @ np.log(found) + free.b @ np.log1p(-found) - precision * point[count:] @ point[count:] / 2
-        )
+        prior = free.a @ np.log(found) + free.b @ np.log1p(-found) - precision * point[count:] @ point[count:] / 2
         by_logit = by_logit[free.place] + free.a * (1 - found) - free.b * found
         return -loglik - prior, -np.append(by_logit, by_extra - precision * point[count:]) / scale
 

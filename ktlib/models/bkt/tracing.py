@@ -41,6 +41,4 @@ class Traced:
         backward(self.nodes, self.theta, 0, len(self.runs.rows), False, self.trace, np.zeros(len(self.theta)))
         _, learn, guess, slip, forget = self.parameters
         _, known, unknown = observe(*self.before(), guess, slip, self.runs.to_rows(self.nodes.correct))
-        return np.clip(
-            known * (1 + unknown * (1 - learn - forget) * self.runs.to_rows(self.trace.slope)), 0, 1
-        )
+        return np.clip(known * (1 + unknown * (1 - learn - forget) * self.runs.to_rows(self.trace.slope)), 0, 1)

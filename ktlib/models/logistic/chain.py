@@ -43,17 +43,13 @@ class Target:
         """Z'WZ effects."""
         (pairs, blocks), at = self.sums, self.crossing.pattern
         theta, b = effects[: at.students], effects[at.students :].reshape(len(blocks), -1)
-        students = self.student_sums * theta + np.bincount(
-            at.student, sum(pairs * b.T.take(at.skill, axis=1))
-        )
+        students = self.student_sums * theta + np.bincount(at.student, sum(pairs * b.T.take(at.skill, axis=1)))
         skills = np.add.reduceat(pairs * theta[at.student], at.skill_starts, axis=1).T
         return np.append(students, skills + np.einsum("jab,jb->ja", blocks, b))
 
     def both(self, by_effects: np.ndarray) -> np.ndarray:
         """A gradient in the effects as a gradient in the position."""
-        return np.append(
-            by_effects, by_effects[self.crossing.students :].reshape(-1, len(self.x)).sum(axis=0)
-        )
+        return np.append(by_effects, by_effects[self.crossing.students :].reshape(-1, len(self.x)).sum(axis=0))
 
     def effects(self, position: np.ndarray) -> np.ndarray:
         return position[: self.size] + self.crossing.spread(position[self.size :])
@@ -61,9 +57,7 @@ class Target:
     def deviations(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the students, and of the skills on the terms that vary: a row for each."""
         students = self.crossing.students
-        return position[:students, None], position[students : self.size].reshape(-1, len(self.x))[
-            :, self.varies
-        ]
+        return position[:students, None], position[students : self.size].reshape(-1, len(self.x))[:, self.varies]
 
 
 class Whitening:
@@ -85,9 +79,7 @@ class Whitening:
 
     def forward(self, gradient: np.ndarray) -> np.ndarray:
         effects = self.factor.forward(gradient[: self.target.size])
-        return np.append(
-            effects, self.inverse_root @ (gradient[self.target.size :] - self.coupling @ effects)
-        )
+        return np.append(effects, self.inverse_root @ (gradient[self.target.size :] - self.coupling @ effects))
 
     def position(self, z: np.ndarray) -> np.ndarray:
         effects, means = np.split(z + self.centre, [self.target.size])
@@ -96,10 +88,7 @@ class Whitening:
 
     def whiten(self, position: np.ndarray) -> np.ndarray:
         target = self.target
-        return (
-            self.forward(target.both(target.times(target.effects(position))) + self.pull(position))
-            - self.centre
-        )
+        return self.forward(target.both(target.times(target.effects(position))) + self.pull(position)) - self.centre
 
     def pull(self, position: np.ndarray) -> np.ndarray:
         """The prior's precision times a position."""
@@ -190,12 +179,8 @@ class Chain:
 
     def _draw_variances(self) -> None:
         state, target = self.state, self.target
-        parts = zip(
-            target.priors, state.whitening.covariances, target.deviations(state.position), strict=True
-        )
-        whitening = Whitening(
-            target, tuple(prior.draw_given(old, found, self.rng) for prior, old, found in parts)
-        )
+        parts = zip(target.priors, state.whitening.covariances, target.deviations(state.position), strict=True)
+        whitening = Whitening(target, tuple(prior.draw_given(old, found, self.rng) for prior, old, found in parts))
         self.state = state._replace(whitening=whitening, z=whitening.whiten(state.position))
 
     def _propose_variances(self, centre: np.ndarray, root: np.ndarray) -> None:

@@ -15,17 +15,13 @@ NU = 2
 class CovariancePrior:
     scales: np.ndarray  # of the half-t distributions
 
-    def draw_given(
-        self, covariance: np.ndarray, deviations: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
+    def draw_given(self, covariance: np.ndarray, deviations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A Gibbs step. The prior is an inverse Wishart whose diagonal scale has an inverse gamma prior."""
         q = len(self.scales)
         mixing = rng.gamma((NU + q) / 2, 1 / self._rates(covariance))
         root = np.linalg.cholesky(2 * NU * np.diag(mixing) + deviations.T @ deviations)
         degrees = NU + q - 1 + len(deviations)
-        bartlett = np.tril(rng.normal(size=(q, q)), -1) + np.diag(
-            np.sqrt(rng.chisquare(degrees - np.arange(q)))
-        )
+        bartlett = np.tril(rng.normal(size=(q, q)), -1) + np.diag(np.sqrt(rng.chisquare(degrees - np.arange(q))))
         half = np.linalg.solve(bartlett, root.T)
         return half.T @ half
 
@@ -33,11 +29,7 @@ class CovariancePrior:
         """Up to a constant, in the coordinates of `unconstrain`."""
         q, log_diagonal = len(self.scales), np.log(np.diag(np.linalg.cholesky(covariance)))
         jacobian = (q + 1 - np.arange(q)) @ log_diagonal
-        return (
-            jacobian
-            - (NU + 2 * q) * log_diagonal.sum()
-            - (NU + q) / 2 * np.log(self._rates(covariance)).sum()
-        )
+        return jacobian - (NU + 2 * q) * log_diagonal.sum() - (NU + q) / 2 * np.log(self._rates(covariance)).sum()
 
     def _rates(self, covariance: np.ndarray) -> np.ndarray:
         return NU * np.diag(np.linalg.inv(covariance)) + 1 / self.scales**2

@@ -45,17 +45,11 @@ class Estimator(ABC):
         parent, correct = runs.parent, self.log.correct[runs.rows]
         x = np.empty((len(self.terms), len(self.log)))
         for row, term in zip(x, self.terms, strict=True):
-            row[:] = (
-                values(term, parent, correct) if _own_history(term) else self.design.values(term)[runs.rows]
-            )
+            row[:] = values(term, parent, correct) if _own_history(term) else self.design.values(term)[runs.rows]
         return x
 
-    def _fit(
-        self, model: Model, mean: Any, se: Any, sd: Any, skills: dict[str, Any], **fields: Any
-    ) -> LogisticFit:
-        typical = [
-            np.nanmean(self.log.numbers(term.column)) if term.column else np.nan for term in self.terms
-        ]
+    def _fit(self, model: Model, mean: Any, se: Any, sd: Any, skills: dict[str, Any], **fields: Any) -> LogisticFit:
+        typical = [np.nanmean(self.log.numbers(term.column)) if term.column else np.nan for term in self.terms]
         names = pd.Index([term.name for term in self.terms], name="term")
         return LogisticFit(
             model=model,
@@ -83,9 +77,7 @@ class Mixed(Estimator):
 
     def solve(self, terms: Sequence[Term]) -> float:
         self.terms = tuple(terms)
-        likelihood = Laplace(
-            self.crossing, self.by_sequence(), np.array([term.by == "skill" for term in terms])
-        )
+        likelihood = Laplace(self.crossing, self.by_sequence(), np.array([term.by == "skill" for term in terms]))
         self.point = likelihood.maximise(self.point)
         self.at_zero = self.point.variance < 2 * likelihood.floor
         return self.point.loglik

@@ -48,9 +48,7 @@ class LogisticFit(Fit):
         return table
 
     def parameters(self) -> pd.DataFrame:
-        means = pd.DataFrame(
-            {"parameter": self.coefficients.index, "value": self.coefficients["estimate"].array}
-        )
+        means = pd.DataFrame({"parameter": self.coefficients.index, "value": self.coefficients["estimate"].array})
         varying = [long_form(self.table_of(term), [term.name]) for term in self.terms if term.by]
         return parameter_table(means, *varying)
 

@@ -32,9 +32,7 @@ class Crossing:
         self.students, self.q = len(log.students), q
         self.group = np.append(np.zeros(self.students, int), np.tile(np.arange(1, q + 1), len(log.skills)))
 
-    def factor(
-        self, pairs: np.ndarray, skills: np.ndarray, student_precision: float, precision: np.ndarray
-    ) -> Factor:
+    def factor(self, pairs: np.ndarray, skills: np.ndarray, student_precision: float, precision: np.ndarray) -> Factor:
         """Factorise the data's curvature plus the effects' precision. The first term is the intercept."""
         students = np.bincount(self.pattern.student, pairs[0]) + student_precision
         return Factor(self.pattern, students, pairs, skills + precision)
@@ -86,9 +84,7 @@ class Laplace:
         # A variance this small changes the log-likelihood by under 1e-6, and is reported as zero.
         self.floor = 1e-6 / (self.scale * x.shape[1])
         self.low = np.append(np.full(len(x), -np.inf), self.floor)
-        self.high = np.append(
-            np.full(len(x), np.inf), np.where(free, LARGEST_VARIANCE / self.scale, self.floor)
-        )
+        self.high = np.append(np.full(len(x), np.inf), np.where(free, LARGEST_VARIANCE / self.scale, self.floor))
 
     def maximise(self, start: Point | None = None) -> Point:
         """Newton's method within the bounds, from a neighbouring model's optimum if there is one."""
@@ -102,26 +98,20 @@ class Laplace:
                 break
             for _ in range(30):
                 parameters = np.clip(point.parameters + step, self.low, self.high)
-                trial = self.evaluate(
-                    parameters, point.deviations + step @ point.response, point.factor, promise
-                )
+                trial = self.evaluate(parameters, point.deviations + step @ point.response, point.factor, promise)
                 if trial.objective > point.objective - point.error - trial.error - TOLERANCE / 10:
                     break
                 step, promise = step / 3, promise / 3
             else:
                 point.converged = promise < 1e-3
                 break
-            hessian = (
-                trial.information if promise > 10 else _secant(hessian, step, point.gradient - trial.gradient)
-            )
+            hessian = trial.information if promise > 10 else _secant(hessian, step, point.gradient - trial.gradient)
             point = trial
         return point
 
     def _first(self, start: Point | None) -> Point:
         if start is not None:
-            return self.evaluate(
-                np.clip(start.parameters, self.low, self.high), start.deviations, None, 100.0
-            )
+            return self.evaluate(np.clip(start.parameters, self.low, self.high), start.deviations, None, 100.0)
         right = (self.crossing.rows.y.sum(dtype=int) + 1) / (len(self.p) + 2)
         mean = np.append(np.log(right / (1 - right)), np.zeros(len(self.x) - 1))
         parameters = np.clip(np.append(mean, 0.5 / self.scale), self.low, self.high)
@@ -207,8 +197,4 @@ def _secant(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.nda
     predicted = hessian @ step
     if step @ change <= 1e-3 * (step @ predicted) or step @ predicted <= 0:
         return hessian
-    return (
-        hessian
-        + np.outer(change, change) / (step @ change)
-        - np.outer(predicted, predicted) / (step @ predicted)
-    )
+    return hessian + np.outer(change, change) / (step @ change) - np.outer(predicted, predicted) / (step @ predicted)

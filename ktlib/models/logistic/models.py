@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from ktlib.checks import check_choice, check_number
+from ktlib.checks import check_choice, check_flags, check_number
 from ktlib.errors import LogError
 from ktlib.features.terms import Term
 from ktlib.logs.log import Log
@@ -47,22 +47,19 @@ class LogisticModel(Model):
         return (INTERCEPT, *(term for term in self.predictors() if term != INTERCEPT))
 
     def __post_init__(self) -> None:
+        check_flags(self, "q_matrix", "tune_decays")
         check_choice("effects", self.effects, ("mixed", "fixed", "penalised"))
         if self.shrinkage is not None:
             check_number("shrinkage", self.shrinkage, 1e-6, 1e12)
         terms = self.all_terms
         names = [term.name for term in terms]
-        if len(set(names)) < len(names) or {"student", "answers", "students", "thin", "expected"} & set(
-            names
-        ):
+        if len(set(names)) < len(names) or {"student", "answers", "students", "thin", "expected"} & set(names):
             raise LogError(f"Each term needs a name of its own, and these are {names}.")
         sparse = any(term.by == "item" or term.kind == "surprise" for term in terms)
         if self.effects != "penalised" and (sparse or self.q_matrix or self.shrinkage is not None):
             raise LogError('Terms by item, surprise, q_matrix and shrinkage need effects="penalised".')
         if self.effects == "fixed" and not all(term.by for term in terms):
-            raise LogError(
-                'With effects="fixed" every coefficient varies by skill, so by=None cannot be used.'
-            )
+            raise LogError('With effects="fixed" every coefficient varies by skill, so by=None cannot be used.')
 
     def estimator(self, log: Log) -> Estimator:
         if self.effects == "penalised":

@@ -29,9 +29,7 @@ class Solution(NamedTuple):
 class Regression:
     """`dense` has a row per term in single precision, the intercept first; `group` gives each sparse column's."""
 
-    def __init__(
-        self, dense: np.ndarray, sparse: scipy.sparse.sparray, group: np.ndarray, y: np.ndarray
-    ) -> None:
+    def __init__(self, dense: np.ndarray, sparse: scipy.sparse.sparray, group: np.ndarray, y: np.ndarray) -> None:
         self.dense, self.sparse, self.transposed, self.y = dense, sparse, sparse.T, y
         self.squares = scipy.sparse.csr_array((sparse.data**2, sparse.indices, sparse.indptr), sparse.shape).T
         # The intercept and the other shared coefficients are two more groups. A coefficient's prior

@@ -73,9 +73,7 @@ def sample_posterior(fit: Fit, log: Log, chains: int = 4, draws: int = 500, seed
         results = run_jobs(partial(advance, length=length), running, "Markov chains")
         running = [chain for chain, _ in results]
         kept = [old + new for old, (_, new) in zip(kept, results, strict=True)]
-        posterior = _summarise(
-            fit, *(np.array([[draw[k] for draw in chain] for chain in kept]) for k in range(4))
-        )
+        posterior = _summarise(fit, *(np.array([[draw[k] for draw in chain] for chain in kept]) for k in range(4)))
         if posterior.converged:
             break
     return posterior
@@ -89,9 +87,7 @@ def _summarise(
     population = {f"mean {name}": means[..., k] for k, name in enumerate(names)}
     population |= {f"sd {name}": sd[..., k] for k, name in enumerate(varying)}
     for a, b in itertools.combinations(range(len(varying)), 2):
-        population[f"correlation {varying[a]}, {varying[b]}"] = covariance[..., a, b] / (
-            sd[..., a] * sd[..., b]
-        )
+        population[f"correlation {varying[a]}, {varying[b]}"] = covariance[..., a, b] / (sd[..., a] * sd[..., b])
     population["sd student"] = np.sqrt(students[..., 0, 0])
     by_skill = pd.MultiIndex.from_product([fit.skills.index, names], names=["skill", "term"])
     return Posterior(
@@ -107,6 +103,4 @@ def _table(draws: np.ndarray, index: pd.Index) -> pd.DataFrame:
     low, median, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=(0, 1))
     r_hat, ess = (check(draws, chain_axis=0, draw_axis=1) for check in (array_stats.rhat, array_stats.ess))
     columns = {"median": median, "low": low, "high": high, "r_hat": r_hat, "ess": ess}
-    return pd.DataFrame(
-        columns | {"converged": (r_hat <= MOST_R_HAT) & (ess >= LEAST_ESS)}, index
-    ).reset_index()
+    return pd.DataFrame(columns | {"converged": (r_hat <= MOST_R_HAT) & (ess >= LEAST_ESS)}, index).reset_index()

@@ -54,6 +54,4 @@ def tune(model: Model, estimator: Estimator) -> LogisticFit:
         pd.Index([fit.terms[k].name for k in tuned], name="term"),
     )
     converged = fit.converged and bool(found.success)
-    return replace(
-        fit, decays=decays.clip(0, 1), n_parameters=fit.n_parameters + len(tuned), converged=converged
-    )
+    return replace(fit, decays=decays.clip(0, 1), n_parameters=fit.n_parameters + len(tuned), converged=converged)

@@ -1,0 +1,36 @@
+title: Knowledge tracing, reproduced
+author: the ktlib authors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.venv, .git, _build, book, dist, benchmarks, data, ktlib, tests, "**.ipynb_checkpoints"]
+bibtex_bibfiles: [chapters/references.bib]
+
+# `ktlib build` runs the chapters through papermill, and turns this off.
+execute:
+  execute_notebooks: force
+  timeout: -1
+  run_in_temp: true
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+sphinx:
+  extra_extensions: [sphinx-mathjax-offline]
+  config:
+    nb_execution_raise_on_error: true
+    nb_code_prompt_show: Show the solution
+    nb_code_prompt_hide: Hide the solution
+    smartquotes: false
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    myst_heading_anchors: 2
+    # Typeset the book's own maths only, and never a cell's output, which may hold users' names for things.
+    myst_update_mathjax: false
+    mathjax3_config:
+      options: {ignoreHtmlClass: tex2jax_ignore|mathjax_ignore|cell_output, processHtmlClass: math}
+    html_static_path: [chapters/_static]
+    html_css_files: [book.css]
+    html_theme_options:
+      navbar_persistent: []
+      home_page_in_toc: true
+    html_context: {default_mode: light}

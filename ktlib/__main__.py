@@ -1,0 +1,5 @@
+"""`python -m ktlib` is the `ktlib` command."""
+
+from ktlib.cli import main
+
+main()

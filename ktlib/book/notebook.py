@@ -1,0 +1,89 @@
+"""What a chapter calls to begin, and how it shows tables and text. Whatever users named stays text."""
+
+import difflib
+import html
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ktlib.book.run import Run
+from ktlib.book.settings import Settings
+
+_runs: list[Run] = []
+
+
+def start(namespace: Mapping[str, Any]) -> Run:
+    """The run that a notebook's variables describe: those named like settings, or nearly like them."""
+    pd.set_option("display.html.use_mathjax", False, "display.precision", 3, "display.max_colwidth", None)
+
+    def is_meant(name: str) -> bool:
+        plain = isinstance(namespace[name], str | int | float | list | dict) and not name.startswith("_")
+        return name in Settings.model_fields or (
+            plain and bool(difflib.get_close_matches(name, Settings.model_fields, cutoff=0.85))
+        )
+
+    _runs.append(Run(Settings.checked({name: namespace[name] for name in list(namespace) if is_meant(name)})))
+    return _runs[-1]
+
+
+def used() -> list[str]:
+    """The settings that this notebook has read."""
+    return sorted({name for run in _runs for name in run.used})
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """Escaped HTML, with plain text for a terminal."""
+
+    markup: str
+    text: str
+
+    def _repr_html_(self) -> str:
+        return f'<div class="kt-shown tex2jax_ignore mathjax_ignore">{self.markup}</div>'
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __add__(self, other: "Shown") -> "Shown":
+        return Shown(self.markup + other.markup, f"{self.text}\n{other.text}")
+
+
+def sentences(lines: Iterable[str], kind: str = "") -> Shown:
+    lines = list(lines)
+    return Shown("".join(f'<p class="{kind}">{html.escape(line)}</p>' for line in lines), "\n".join(lines))
+
+
+def table(frame: pd.DataFrame, digits: int = 3) -> Shown:
+    """A whole table. Blank cells stay blank, and large numbers get separators."""
+
+    def cell(value: Any) -> str:
+        if pd.isna(value) or isinstance(value, str | pd.Timestamp):
+            return "" if pd.isna(value) else str(value)
+        if pd.api.types.is_bool(value):
+            return "yes" if value else "no"
+        whole = abs(value) >= 1000 or pd.api.types.is_integer(value)
+        return f"{value:,.{0 if whole else digits}f}".replace("-", "−")
+
+    if frame.empty:
+        return sentences(["None."])
+    shown = (
+        frame.astype(object)
+        .map(cell)
+        .rename(columns=lambda name: str(name).replace("_", " "))
+        .rename_axis(columns=None)
+    )
+    labelled = not isinstance(frame.index, pd.RangeIndex)
+    if labelled:  # as ordinary columns, with a repeated label left blank
+        keys = frame.index.to_frame(index=False).astype("str")
+        repeated = (keys == keys.shift()).cummin(axis=1)
+        shown = pd.concat(
+            [
+                keys.mask(repeated, "").rename(columns=lambda name: str(name or "").replace("_", " ")),
+                shown.reset_index(drop=True),
+            ],
+            axis=1,
+        )
+    with pd.option_context("display.max_colwidth", None):
+        return Shown(shown.to_html(index=False, border=0, justify="left"), shown.to_string(index=False))

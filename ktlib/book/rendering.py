@@ -1,0 +1,68 @@
+"""From executed notebooks to pages, and from pages to a PDF."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from ktlib.errors import BuildError
+
+BROWSERS = (
+    *("chromium", "chromium-browser", "google-chrome", "chrome", "msedge", "microsoft-edge"),
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
+)
+
+
+def render(stage: Path, builder: str = "html") -> Path:
+    """Build the staged book with execution off and warnings as errors. Returns the folder of pages."""
+    config = yaml.safe_load((stage / "_config.yml").read_bytes())
+    config["execute"]["execute_notebooks"] = "off"
+    (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    jupyter_book = [sys.executable, "-X", "utf8", "-c", "from jupyter_book.cli.main import main; main()"]
+    _call([*jupyter_book, "build", ".", "-W", "--keep-going", "-q", "--builder", builder], stage, "Jupyter Book")
+    return stage / "_build" / builder
+
+
+def find_browser() -> str:
+    wanted = os.environ.get("KTLIB_BROWSER")
+    if found := next(filter(None, map(shutil.which, [wanted] if wanted else BROWSERS)), None):
+        return found
+    raise BuildError(
+        "The PDF is printed by Chromium, Chrome or Edge, and none was found. Install one, or set KTLIB_BROWSER to its path."
+    )
+
+
+def print_pdf(stage: Path, browser: str, pdf: Path) -> None:
+    page = render(stage, "singlehtml") / "chapters" / "index.html"
+    # Links between chapters point at the page itself, and would put its local path in the PDF.
+    text = re.sub(r'href="[^":#]*#', 'href="#', page.read_text(encoding="utf-8"))
+    text = re.sub(r'(<a\b[^>]*?) href="(?!#|https?:)[^"]*"', r"\1", text)
+    page.write_text(text.replace('<details class="', '<details open class="'), encoding="utf-8")
+    flags = [
+        *(
+            "--headless",
+            "--disable-gpu",
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-sync",
+        ),
+        *("--disable-component-update", "--no-pdf-header-footer", "--generate-pdf-document-outline"),
+        *("--virtual-time-budget=120000", f"--user-data-dir={stage / '.browser'}", f"--print-to-pdf={pdf}"),
+    ]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium refuses to start as root without it
+    _call([browser, *flags, page.as_uri()], stage, "The browser")
+    if not pdf.is_file():
+        raise BuildError("The browser ran, but printed no PDF.")
+
+
+def _call(command: list[str], folder: Path, name: str) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    if done.returncode:
+        raise BuildError(f"{name} failed:\n{(done.stdout + done.stderr)[-3000:]}")

@@ -1,0 +1,209 @@
+"""`ktlib fit`, `predict` and `compare`."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ktlib
+from ktlib.cli import options
+from ktlib.cli.terminal import say, say_table, working
+from ktlib.errors import LogError, suggest
+
+if TYPE_CHECKING:
+    from ktlib.models.base import Model
+
+MODELS = (
+    "bkt, bkt-forgetting, bkt-items, bkt-context, bkt-students, contextual, afm, pfa, s-only, r-only, rafm, "
+    "rpfa, rpfa-penalised, best-lr, item-rpfa, or logistic with -p terms"
+)
+model_option = click.option(
+    "-p", "--option", "settings", type=(str, str), multiple=True, metavar="NAME VALUE",
+    help="Set an argument of the model, as in -p success_decay 0.6 or -p by '{guess: item}'.",
+)  # fmt: skip
+
+
+def named_model(key: str, settings: tuple[tuple[str, str], ...]) -> tuple[str, Model]:
+    """A model of the catalogue and its name in tables, with some arguments changed. Values are YAML."""
+    import yaml
+
+    from ktlib.models.catalogue import CATALOGUE
+
+    known = {**CATALOGUE, "logistic": ("Logistic", ktlib.Logistic([]))}
+    spelt = {name.replace("-", ""): name for name in known}
+    if (found := spelt.get(key.lower().replace("-", "").replace("_", ""))) is None:
+        raise LogError(f"There is no model {key!r}. {suggest(key, known)}")
+    name, model = known[found]
+    fields, changes = {field.name: field for field in dataclasses.fields(model)}, {}  # type: ignore[arg-type]
+    for option, text in settings:
+        if option not in fields:
+            raise LogError(f"{name} has no option {option!r}. {suggest(option, fields)}")
+        try:
+            value = None if text.lower() == "none" else yaml.safe_load(text)
+            changes[option] = [ktlib.Term(**term) for term in value] if option == "terms" else value  # type: ignore[union-attr]
+        except (yaml.YAMLError, TypeError) as error:
+            raise LogError(f"The option {option} cannot be {text!r}: {' '.join(str(error).split())}") from None
+    return name, dataclasses.replace(model, **changes)  # type: ignore[type-var]
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option("-m", "--model", default="bkt", show_default=True, help=f"One of {MODELS}.")
+@model_option
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Save the model as JSON.")
+@click.option("--students", is_flag=True, help="Save the students' ids and effects with it.")
+@options.reads_logs
+def fit(
+    data: tuple[str, ...], model: str, settings: tuple[tuple[str, str], ...], output: Path | None,
+    students: bool, merge: bool, reading: dict[str, Any],
+) -> None:  # fmt: skip
+    """Fit a model, print its summary, and save it."""
+    from ktlib.logs.named import open_log
+
+    if output:
+        options.check_output(output, data, "{format: ktlib")
+    with working("Fitting"):
+        _, chosen = named_model(model, settings)
+        log = open_log(options.one_log(data, merge), reading)
+        found = chosen.fit(log)
+    say(f"{chosen!r} on {log.name}: {len(log):,} answers")
+    say(f"In-sample log-likelihood {found.loglik:,.2f}, AIC {found.aic:,.1f}, BIC {found.bic:,.1f}")
+    say_table(found.summary())
+    flags = found.skills.filter(["thin", "degenerate", "on_bound", "separated"]).sum()
+    say(
+        f"Of {len(found.skills):,} skills: "
+        + ", ".join(f"{count} {flag.replace('_', ' ')}" for flag, count in flags.items())
+    )
+    if not found.converged:
+        say("Warning: the fit stopped before it converged.", aside=True)
+    if output:
+        found.save(output, students=students)
+        say(f"Saved {output}")
+
+
+@click.command()
+@click.argument("model", type=click.Path(exists=True, dir_okay=False))
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    type=Path,
+    metavar="FILE",
+    help="A .csv, .parquet or .json file. The default is CSV on standard output.",
+)
+@click.option("--history", multiple=True, metavar="DATA", help="Earlier answers to carry on from.")
+@click.option(
+    "--students",
+    type=click.Choice(["average", "fitted"]),
+    default="average",
+    show_default=True,
+    help="Whose effects to use.",
+)
+@click.option("--state", is_flag=True, help="Write each student's final state on each skill, with mastery for BKT.")
+@click.option(
+    "--mastery",
+    type=click.FloatRange(0, 1),
+    default=0.95,
+    show_default=True,
+    help="The threshold for --state.",
+)
+@options.reads_logs
+def predict(
+    model: str, data: tuple[str, ...], output: Path | None, history: tuple[str, ...], students: Any,
+    state: bool, mastery: float, merge: bool, reading: dict[str, Any],
+) -> None:  # fmt: skip
+    """Predict each answer from the earlier ones, with a saved model.
+
+    source_row is the answer's place among its file's rows, from 0, for joining back.
+    """
+    from ktlib import export
+    from ktlib.logs.named import open_log
+
+    if output:
+        export.check_suffix(output)
+        options.check_output(output, [model, *data, *history], "p_correct")
+    with working("Predicting"):
+        found = ktlib.load(model)
+        if isinstance(found, ktlib.Tracker):
+            raise LogError(f"{model} is a saved tracker. Give a model, as `ktlib fit` saves it.")
+        log, earlier = (
+            open_log(options.one_log(data, merge), reading),
+            open_log(history, reading) if history else None,
+        )
+        if state:
+            table = found.tracker(log.after(earlier)[0] if earlier else log, students).state(mastery)
+        else:
+            table = found.predict(log, earlier, students).join(
+                log.frame.filter(reading.get("keep", [])), rsuffix=" (kept)"
+            )
+        if output:
+            export.write_table(table, output)
+    if "new_skill" in table and table["new_skill"].any():
+        say(f"{table['new_skill'].sum():,} answers are on skills that the model has not seen.", aside=True)
+    say(f"Wrote {len(table):,} rows to {output}" if output else export.as_csv(table).rstrip("\n"))
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option("-m", "--model", "keys", multiple=True, help=f"Score only these, from {MODELS}.")
+@model_option
+@click.option("--folds", default="5", show_default=True, help="A number, or a column that gives each student's fold.")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Also write the table, as .csv, .parquet or .json.")
+@options.seed
+@options.scheduler
+@options.reads_logs
+def compare(
+    data: tuple[str, ...], keys: tuple[str, ...], settings: tuple[tuple[str, str], ...], folds: str, output: Path | None,
+    seed: int, scheduler: str | None, merge: bool, reading: dict[str, Any],
+) -> None:  # fmt: skip
+    """Score model families, or KC models, on the same held-out students.
+
+    Give --kc-model more than once, or --kc-model all, to compare an export's KC models on the answers that
+    they share. They are scored with AFM, or with the one --model that you name.
+    """
+    from ktlib import export
+    from ktlib.logs.named import open_log
+    from ktlib.models.catalogue import HEAD_TO_HEAD
+
+    if output:
+        export.check_suffix(output)
+        options.check_output(output, data, "auc_pooled")
+    if settings and not keys:
+        raise LogError("Say which --model the options of -p are for.")
+    models, how = dict(named_model(key, settings) for key in keys), int(folds) if folds.isdecimal() else folds
+    if isinstance(how, str):
+        reading["keep"] = [*reading.get("keep", []), how]
+    several_kc_models = reading.get("kc_model") == "all" or isinstance(reading.get("kc_model"), list)
+    with working("Comparing", scheduler):
+        if several_kc_models:
+            if len(models) > 1:
+                raise LogError("KC models are compared under one --model.")
+            names, model = reading.pop("kc_model"), next(iter(models.values()), ktlib.AFM())
+            table = ktlib.compare_kc_models(
+                list(options.one_log(data, merge)),
+                None if names == "all" else names,
+                model,
+                how,
+                seed,
+                **reading,
+            )
+            notes = [
+                f"{model!r} on the shared answers. aic and bic are in-sample, and the rest held-out.",
+                "low and high: the 95% interval of the log loss less the lowest.",
+            ]
+        else:
+            scores, left_out = ktlib.compare(
+                open_log(options.one_log(data, merge), reading), models or HEAD_TO_HEAD, how, seed
+            )
+            table = scores.with_intervals()
+            notes = ["Held-out scores. Each low and high is the 95% interval of a measure less the first row's."]
+            notes += [f"Left out {name}: {reason}" for name, reason in left_out.items()]
+    say_table(
+        table if several_kc_models else table.filter(regex="^(log_loss|auc_pooled|auc_per_student$|rmse$|converged)")
+    )
+    say("\n".join(notes), aside=True)
+    if output:
+        export.write_table(table.reset_index(), output)

@@ -1,0 +1,94 @@
+"""The options that several commands share, and the care of their output files."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ktlib.errors import LogError
+
+Command = Callable[..., None]
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run grids, folds and replicates on this Dask scheduler."
+)
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seeds all that is random."
+)
+_READER = (
+    click.option(
+        "--column",
+        "-c",
+        "columns",
+        multiple=True,
+        metavar="ROLE=HEADER",
+        help="Name a column, as in student=Pupil.",
+    ),
+    click.option("--kc-model", multiple=True, metavar="NAME", help="The KC model of a DataShop export."),
+    click.option("--keep", multiple=True, metavar="HEADER", help="Carry another column along."),
+    click.option("--day-first/--month-first", default=None, help="How to read a date such as 3/4/2024."),
+    click.option("--scaffolding/--no-scaffolding", default=None, help="Keep ASSISTments' scaffolding (the default)."),
+    click.option("--merge", is_flag=True, help="Read several files, oldest first, as one log."),
+)
+
+
+def reads_logs(command: Command) -> Command:
+    """Give a command the reader's options. It receives `merge`, and those that were set as `reading`."""
+
+    @functools.wraps(command)
+    def wrapper(
+        columns: tuple[str, ...],
+        kc_model: tuple[str, ...],
+        keep: tuple[str, ...],
+        day_first: bool | None,
+        scaffolding: bool | None,
+        **rest: Any,
+    ) -> None:
+        if not all("=" in pair for pair in columns):
+            raise click.BadParameter("write it as ROLE=HEADER, such as student=Pupil.", param_hint="--column")
+        if len(kc_model) > 1 and command.__name__ != "compare":
+            raise click.BadParameter("give one. Only `ktlib compare` takes several.", param_hint="--kc-model")
+        reading = {
+            "columns": {role.strip(): header for role, header in (pair.split("=", 1) for pair in columns)} or None,
+            "kc_model": kc_model[0] if len(kc_model) == 1 else list(kc_model) or None,
+            "keep": list(keep) or None,
+            "day_first": day_first,
+            "scaffolding": scaffolding,
+        }
+        command(reading={name: value for name, value in reading.items() if value is not None}, **rest)
+
+    decorated: Command = wrapper
+    for option in reversed(_READER):
+        decorated = option(decorated)
+    return decorated
+
+
+def one_log(data: Sequence[str], merge: bool) -> Sequence[str]:
+    if len(data) > 1 and not merge:
+        raise LogError("This command takes one log. To read several files as one, add --merge.")
+    return data
+
+
+def check_output(path: Path, data: Iterable[str], mark: str) -> None:
+    """Refuse to replace an input, or a file that does not bear the `mark` of this command's own output."""
+    from ktlib.logs import named
+
+    if not path.exists():
+        return
+    if any(file.exists() and path.samefile(file) for one in data for file in named.files(one)):
+        raise LogError(f"{path} is an input. Choose another name with -o.")
+    if path.is_dir():
+        raise LogError(f"{path} is a folder. Give a file's name with -o.")
+    if path.suffix.lower() == ".parquet":
+        import pandas as pd
+
+        try:
+            head = pd.read_parquet(path).head(1).to_csv()
+        except (ValueError, OSError):
+            head = ""
+    else:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            head = file.read(600)
+    if mark not in head.replace('"', ""):
+        raise LogError(f"{path} exists, and this command did not write it. Move it, or choose another name with -o.")

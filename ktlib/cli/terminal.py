@@ -1,0 +1,56 @@
+"""What the commands print. Names from a log stay text: no markup, and no escape codes."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c in "\n\u00a0\u3000" else repr(c)[1:-1] for c in text)
+
+
+def say(text: str = "", aside: bool = False) -> None:
+    """Results go to standard output, and asides to standard error."""
+    click.echo(printable(text), err=aside)
+
+
+def say_table(table: "pd.DataFrame") -> None:
+    say(
+        table.to_string(float_format=lambda value: f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.4f}", na_rep="")
+    )
+
+
+@contextmanager
+def working(title: str, scheduler: str | None = None) -> Iterator[None]:
+    """Show progress on a terminal, and send jobs to a cluster if there is one."""
+    from ktlib import parallel
+
+    with ExitStack() as stack:
+        if scheduler:
+            stack.enter_context(parallel.cluster(scheduler))
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
+
+            columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+            progress = stack.enter_context(
+                Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+            )
+            progress.add_task(title, total=None)
+            tasks: dict[str, TaskID] = {}
+
+            def show(name: str, done: int, total: int) -> None:
+                if name not in tasks:
+                    tasks[name] = progress.add_task(f"  {name}")
+                progress.update(tasks[name], completed=done, total=total)
+                if done == total:
+                    progress.remove_task(tasks.pop(name))
+
+            stack.enter_context(parallel.reporting(show))
+        yield

@@ -1,0 +1,42 @@
+"""Writing tables so that labels stay text."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ktlib.errors import LogError
+from ktlib.paths import PathLike, replacing
+
+_FORMULA = r"^([=+\-@\t\r])"
+SUFFIXES = (".csv", ".parquet", ".json")
+
+
+def write_table(table: pd.DataFrame, path: PathLike) -> None:
+    """Write CSV, Parquet or JSON, by the suffix. If that fails, any earlier file is left as it was.
+
+    In CSV, a label that a spreadsheet would run as a formula gets a ' before it. The others are exact.
+    """
+    check_suffix(path)
+    with replacing(path) as draft:
+        if Path(path).suffix.lower() == ".parquet":
+            table.to_parquet(draft, index=False)
+        elif Path(path).suffix.lower() == ".json":
+            table.to_json(draft, orient="records", double_precision=15, date_format="iso")
+        else:
+            text = as_csv(table)
+            # Excel reads UTF-8 only after a byte-order mark, which plain ASCII does not need.
+            draft.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig", newline="")
+
+
+def check_suffix(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise LogError(f"{Path(path).name}: a table's name must end in .csv, .parquet or .json.")
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    safe = table.copy(deep=False)
+    for name, column in table.items():
+        if not (pd.api.types.is_numeric_dtype(column) or pd.api.types.is_datetime64_any_dtype(column)):
+            safe[name] = column.astype("str").str.replace(_FORMULA, r"'\1", regex=True)
+    safe.columns = table.columns.astype("str").str.replace(_FORMULA, r"'\1", regex=True)
+    return safe.to_csv(index=False, lineterminator="\n")

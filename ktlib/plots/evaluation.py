@@ -1,0 +1,67 @@
+"""Figures that judge models on a log."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ktlib.plots.colours import GREY, INK, colour_of
+from ktlib.plots.theme import Figure, finish, panels, themed, wrapped
+
+MEASURES = {
+    "log_loss": "log loss (lower is better)",
+    "rmse": "RMSE (lower is better)",
+    "auc_pooled": "pooled AUC (higher is better)",
+    "auc_per_student": "AUC per student (higher is better)",
+}
+
+
+@themed
+def comparison(differences: pd.DataFrame, measure: str = "log_loss") -> Figure:
+    """Each model less the baseline on held-out students, from `Scores.differences`."""
+    table = differences[differences["measure"] == measure]
+    models = list(max((rows for _, rows in table.groupby(table.get("log", "baseline"))), key=len)["model"])
+    figure, parts = panels(table, height=0.7 + 0.2 * len(models), sharey=True)
+    for ax, rows in parts:
+        y, colours = rows["model"].map(models.index), rows["model"].map(colour_of)
+        ax.axvline(0, color=INK, lw=0.8)
+        ax.hlines(y, rows["low"], rows["high"], colors=colours)
+        ax.scatter(rows["difference"], y, c=colours, s=16, zorder=3)
+        ax.set(yticks=np.arange(len(models)), yticklabels=models, ylim=(len(models) - 0.5, -0.5))
+        ax.xaxis.set_major_locator(MaxNLocator(3))
+    return finish(figure, f"difference from {table['baseline'].iloc[0]} in held-out {MEASURES.get(measure, measure)}")
+
+
+@themed
+def calibration(table: pd.DataFrame, models: list[str] | None = None, least: int = 30) -> Figure:
+    """Observed less predicted, from `Scores.calibration`, for the bins with at least `least` answers."""
+    table = table[table["model"].isin(models or table["model"])]
+    markers = dict(zip(table["model"].unique(), "osD^vP" * 9, strict=False))
+    figure, parts = panels(table, height=2.1, sharex=True, sharey=True)
+    for ax, rows in parts:
+        ax.axhline(0, color=INK, lw=0.8)
+        for model, bins in rows[rows["answers"] >= least].groupby("model", sort=False):
+            gap = bins["observed"] - bins["predicted"]
+            ax.plot(bins["predicted"], gap, marker=markers[model], ms=3, color=colour_of(model), label=model)
+        ax.set_xlim(0, 1)
+    return finish(figure, "predicted share right, held out", "observed less predicted", columns=5)
+
+
+@themed
+def learning_curves(curves: pd.DataFrame, skills: int = 12, opportunities: int = 30) -> Figure:
+    """Error rates by opportunity for one log's most practised skills. Grey bars are the students left."""
+    largest = curves.groupby("skill")["students"].sum().nlargest(skills).index
+    shown = curves[curves["opportunity"] <= opportunities].set_index("skill").loc[largest].reset_index()
+    figure, parts = panels(shown, "skill", height=1.9, sharey=True)
+    for ax, rows in parts:
+        most = rows["students"].max()
+        rows = rows[rows["students"] >= (10 if most >= 10 else 1)]
+        edges = np.append(rows["opportunity"], rows["opportunity"].max() + 1) - 0.5
+        ax.stairs(rows["students"] / most, edges, fill=True, color=GREY, alpha=0.2, lw=0, label="students left")
+        for model, dashes in (("AFM", ":"), ("R-PFA", "-"), ("BKT", "--")):
+            ax.plot(rows["opportunity"], rows[model], ls=dashes, lw=1.5, color=colour_of(model), label=model)
+        ax.plot(rows["opportunity"], rows["observed"], "o", ms=2.8, color=INK, label="observed", clip_on=False)
+        ax.text(0.97, 0.96, f"{most:,} at first", transform=ax.transAxes, ha="right", va="top", fontsize=7.5)
+        ax.set(ylim=(0, 1), title=wrapped(rows["skill"].iloc[0], 30))
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return finish(figure, "opportunity", "error rate, and share of students left", columns=5)

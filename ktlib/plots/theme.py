@@ -1,0 +1,116 @@
+"""The look that all figures share, and the panels that they are drawn in."""
+
+import functools
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, ParamSpec
+
+import matplotlib
+import matplotlib.figure
+import pandas as pd
+import seaborn
+from matplotlib.axes import Axes
+
+P = ParamSpec("P")
+WIDTH = 8.0  # inches: about the width of a page of the book
+STYLE = {
+    **seaborn.axes_style("whitegrid"),
+    **seaborn.plotting_context("paper", font_scale=1.05),
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "sans-serif"],
+    "grid.color": "#E6E6E6",
+    "axes.titlesize": 9.5,
+    "axes.labelsize": 9.5,
+    "figure.labelsize": 9.5,
+    "figure.titlesize": 10,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a skill's name may hold dollar signs
+    "svg.fonttype": "none",  # the browser draws the text, in whatever script it is
+    "svg.hashsalt": "ktlib",
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+class Figure(matplotlib.figure.Figure):
+    """A figure that keeps the theme when it is saved, and shows itself in a notebook without pyplot."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with styled():
+            super().savefig(*args, **kwargs)
+
+    def _repr_svg_(self) -> str:
+        svg = io.StringIO()
+        self.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        return svg.getvalue()
+
+    def __repr__(self) -> str:
+        return "<Figure>"
+
+
+def themed(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    @functools.wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        with styled():
+            return draw(*args, **kwargs)
+
+    return wrapper
+
+
+def page(height: float, width: float = WIDTH) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def panels(
+    table: pd.DataFrame, by: str = "log", columns: int = 3, height: float = 2.7, **share: Any
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A titled panel for each value of a column, with that value's rows."""
+    parts = list(table.groupby(by, sort=False)) if by in table else [("", table)]
+    columns = max(min(columns, len(parts)), 1)
+    rows = max(math.ceil(len(parts) / columns), 1)
+    figure = page(height * rows + 0.6, WIDTH if columns > 1 else 0.7 * WIDTH)
+    axes = figure.subplots(rows, columns, squeeze=False, **share).ravel()
+    for spare in axes[len(parts) :]:
+        spare.remove()
+    for ax, (title, _) in zip(axes, parts, strict=False):
+        ax.set_title(wrapped(str(title), 90 // max(columns, 2)))
+    return figure, [(ax, part) for ax, (_, part) in zip(axes, parts, strict=False)]
+
+
+def finish(figure: Figure, x: str = "", y: str = "", columns: int = 4) -> Figure:
+    """Label the axes once for all panels, and gather their legends into one."""
+    entries = {}
+    for ax in figure.axes:
+        handles, names = ax.get_legend_handles_labels()
+        entries |= dict(zip(names, handles, strict=True))
+        if legend := ax.get_legend():
+            legend.remove()
+        ax.set(**({"xlabel": ""} if x else {}), **({"ylabel": ""} if y else {}))
+    if entries:
+        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+    if x:
+        figure.supxlabel(x)
+    if y:
+        figure.supylabel(y)
+    return figure
+
+
+def printable(text: str) -> str:
+    """Control characters would make the SVG invalid."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.wrap(printable(text), width, max_lines=3, placeholder="…", break_on_hyphens=False))
+
+
+def shortened(labels: Iterable[str], width: int = 34) -> list[str]:
+    return [printable(label if len(label) <= width else label[: width - 1] + "…") for label in labels]

@@ -1,0 +1,12 @@
+from . import baselines as baselines
+from . import best_model as best_model
+from . import claims as claims
+from . import comparison as comparison
+from . import decay_grid as decay_grid
+from . import figures as figures
+from . import guess_slip as guess_slip
+from . import needs as needs
+from . import report as report
+from . import simulation as simulation
+from . import tuned_decays as tuned_decays
+from . import worked as worked

@@ -1,0 +1,280 @@
+"""The first paper's claims about a real log (its section 4). A model "beats" another by more than 2 in AIC."""
+
+import pandas as pd
+
+from ktlib.errors import Unsupported
+from ktlib.studies.claims.judging import Finding, claim, joined
+from ktlib.studies.figures import best_point, figure_models, point_name
+
+MARGIN = 2
+BEATS = "Its AIC is lower by more than 2."
+
+
+def _rows(grid: pd.DataFrame, model: str, success: float | None = None, equal: bool = False) -> pd.DataFrame:
+    rows = grid[grid["model"] == model]
+    if success is not None:
+        rows = rows[rows["success_decay"] == success]
+    if equal:
+        rows = rows[rows["failure_decay"].isna() | (rows["failure_decay"] == rows["success_decay"])]
+    if rows.empty:
+        raise Unsupported("The grid of decays leaves out a model that this claim needs.")
+    if not rows["converged"].all():
+        raise Unsupported(f"A fit of {model} did not converge.")
+    return rows
+
+
+def _aic(grid: pd.DataFrame, model: str, success: float | None = None) -> float:
+    """At one decay, or at the best of them. Two decays are taken equal."""
+    return _rows(grid, model, success, equal=True)["aic"].min()
+
+
+def _beats(winner: float, *losers: float) -> Finding:
+    gap = min(losers) - winner
+    return f"AIC {'lower' if gap >= 0 else 'higher'} by {abs(gap):,.0f}", gap > MARGIN
+
+
+def _gaps(grid: pd.DataFrame, count: str, share: str, equal: bool = True) -> pd.Series:
+    """How much lower the AIC of the model with R is than that of the model with S, by success decay."""
+    with_s, with_r = (_rows(grid, model, equal=equal).set_index("success_decay")["aic"] for model in (count, share))
+    return pd.Series(with_s.to_numpy() - with_r.to_numpy(), with_s.index)
+
+
+def _best_in(grid: pd.DataFrame, figure: int, model: str, success: float, failure: float | None = None) -> Finding:
+    _rows(grid, model, success)
+    if (shown := figure_models(grid, figure).reset_index(drop=True)).empty:
+        raise Unsupported("The grid of decays leaves out this figure's models.")
+    best = best_point(shown)
+    near = abs(best["success_decay"] - success) < 0.11 and (
+        failure is None or abs(best["failure_decay"] - failure) < 0.11
+    )
+    return point_name(best), best["model"] == model and near
+
+
+NEAR = "The best model is of the same family, with each decay within 0.1 of the printed one."
+
+
+@claim(1, "4.1", "The log is sparse: most students meet few skills, a few times each", "medians of 3 skills in 54, and 4 answers a pair",
+       "The median student meets under a quarter of the skills, and the median pair has under 10 answers.")  # fmt: skip
+def sparse(sizes: pd.DataFrame) -> Finding:
+    met, skills, each = sizes[["median_skills_per_student", "skills", "median_answers_per_pair"]].iloc[0]
+    return f"{met:g} skills in {skills:,.0f}, and {each:g} answers", met < skills / 4 and each < 10
+
+
+@claim(1, "4.1", "Folds of students would lose whole skills", "a number of skills",
+       "Some fold's training students lack a skill.")  # fmt: skip
+def folds_lose_skills(skills_lost: pd.DataFrame) -> Finding:
+    lost = skills_lost["missing_from_training"]
+    return f"lost per fold: {joined(lost[:10], '.0f')}", (lost > 0).any()
+
+
+@claim(1, "4.2", "PFA beats AFM", "Figure 2", BEATS)
+def pfa_beats_afm(decay_grid: pd.DataFrame) -> Finding:
+    return _beats(_aic(decay_grid, "PFA", 1), _aic(decay_grid, "AFM"))
+
+
+@claim(1, "4.2", "A plain count of successes beats AFM", "Figure 2", BEATS)
+def successes_beat_afm(decay_grid: pd.DataFrame) -> Finding:
+    return _beats(_aic(decay_grid, "S-only", 1), _aic(decay_grid, "AFM"))
+
+
+@claim(1, "4.2", "Decayed S-only and R-only both beat AFM and PFA", "Figure 2",
+       "At its best decay, the worse of the two beats the better of AFM and classic PFA.")  # fmt: skip
+def recency_beats_history(decay_grid: pd.DataFrame) -> Finding:
+    worse = max(_aic(decay_grid, "S-only"), _aic(decay_grid, "R-only"))
+    return _beats(worse, _aic(decay_grid, "AFM"), _aic(decay_grid, "PFA", 1))
+
+
+@claim(1, "4.2", "The best model of Figure 2", "R-only(0.6)", NEAR)
+def best_of_figure_2(decay_grid: pd.DataFrame) -> Finding:
+    return _best_in(decay_grid, 2, "R-only", 0.6)
+
+
+@claim(1, "4.2", "R ties S at small decays, and wins at large ones", "a tie below 0.3; a gap of 1,200 at 0.9",
+       "R-only beats S-only at 0.9, and their gaps below 0.3 are under a tenth of that one.")  # fmt: skip
+def r_ties_then_wins(decay_grid: pd.DataFrame) -> Finding:
+    gaps, large = (
+        _gaps(decay_grid, "S-only", "R-only"),
+        _aic(decay_grid, "S-only", 0.9) - _aic(decay_grid, "R-only", 0.9),
+    )
+    if (small := gaps[gaps.index < 0.3].abs()).empty:
+        raise Unsupported("The grid has no decay below 0.3.")
+    return (
+        f"at most {small.max():,.0f} below 0.3; {large:,.0f} at 0.9",
+        large > MARGIN and small.max() < large / 10,
+    )
+
+
+@claim(1, "4.2", "R-AFM beats R-only", "Figure 3", "Each at its best decay. " + BEATS)
+def total_practice_helps(decay_grid: pd.DataFrame) -> Finding:
+    return _beats(_aic(decay_grid, "R-AFM"), _aic(decay_grid, "R-only"))
+
+
+@claim(1, "4.2", "Decayed PFA beats R-AFM and R-only", "Figure 3", "Each at its best decay. " + BEATS)
+def failures_help(decay_grid: pd.DataFrame) -> Finding:
+    return _beats(_aic(decay_grid, "PFA"), _aic(decay_grid, "R-AFM"), _aic(decay_grid, "R-only"))
+
+
+@claim(1, "4.2", "Tuning PFA's decay beats fixing it at 0.9", "a large gain", BEATS)
+def tuning_helps(decay_grid: pd.DataFrame) -> Finding:
+    return _beats(_aic(decay_grid, "PFA"), _aic(decay_grid, "PFA", 0.9))
+
+
+@claim(1, "4.2", "The best model of Figure 3", "PFA(0.6, 0.6)", NEAR)
+def best_of_figure_3(decay_grid: pd.DataFrame) -> Finding:
+    return _best_in(decay_grid, 3, "PFA", 0.6)
+
+
+@claim(
+    1,
+    "4.2",
+    "R-PFA has a lower AIC than PFA at each decay",
+    "Figure 4",
+    "It is lower at every equal pair of decays.",
+)
+def rpfa_beats_pfa(decay_grid: pd.DataFrame) -> Finding:
+    gaps = _gaps(decay_grid, "PFA", "R-PFA")
+    return f"lower at {(gaps > 0).sum()} of {len(gaps)} decays", (gaps > 0).all()
+
+
+@claim(1, "4.2", "R-PFA's lead over PFA grows as the decay nears 1", "Figure 4",
+       "R-PFA beats PFA at the largest decay, and by more than at any other.")  # fmt: skip
+def lead_grows(decay_grid: pd.DataFrame) -> Finding:
+    gaps = _gaps(decay_grid, "PFA", "R-PFA").sort_index()
+    if len(gaps) < 2:
+        raise Unsupported("The grid has only one decay.")
+    found = f"the largest lead, {gaps.max():,.0f}, is at {gaps.idxmax():g}"
+    return found, gaps.max() > MARGIN and gaps.idxmax() == gaps.index[-1]
+
+
+@claim(1, "4.2", "The smallest failure decay is best", "0.1, for PFA and R-PFA",
+       "With the success decay at 0.6, the grid's smallest failure decay is best for both.")  # fmt: skip
+def smallest_failure_decay(decay_grid: pd.DataFrame) -> Finding:
+    rows = [_rows(decay_grid, model, 0.6) for model in ("PFA", "R-PFA")]
+    if len(rows[0]) < 2:
+        raise Unsupported("The grid does not vary the failure decay at a success decay of 0.6.")
+    best = [best_point(part)["failure_decay"] for part in rows]
+    return f"{best[0]:g} for PFA, {best[1]:g} for R-PFA", max(best) == rows[0]["failure_decay"].min()
+
+
+@claim(1, "4.2", "The best model of Figure 4", "R-PFA(0.6, 0.1)", NEAR)
+def best_of_figure_4(decay_grid: pd.DataFrame) -> Finding:
+    return _best_in(decay_grid, 4, "R-PFA", 0.6, 0.1)
+
+
+@claim(1, "4.2", "The best model of all is an R-PFA", "R-PFA(0.7, 0.1)", "An R-PFA has the grid's lowest AIC.")
+def rpfa_is_best(decay_grid: pd.DataFrame) -> Finding:
+    _rows(decay_grid, "R-PFA")
+    best = best_point(decay_grid)
+    return point_name(best), best["model"] == "R-PFA"
+
+
+@claim(1, "4.2", "The best model of Figure 5", "R-PFA(0.7, 0.1)", NEAR)
+def best_of_figure_5(decay_grid: pd.DataFrame) -> Finding:
+    return _best_in(decay_grid, 5, "R-PFA", 0.7, 0.1)
+
+
+@claim(
+    1,
+    "4.2",
+    "R always does better than S",
+    "uniformly",
+    "R-PFA's AIC is lower than PFA's at every pair of decays.",
+)
+def r_always_beats_s(decay_grid: pd.DataFrame) -> Finding:
+    gaps = _gaps(decay_grid, "PFA", "R-PFA", equal=False)
+    return f"lower at {(gaps > 0).sum()} of {len(gaps)} pairs", (gaps > 0).all()
+
+
+def _converged(posterior: pd.DataFrame) -> pd.DataFrame:
+    if not posterior["converged"].all():
+        worst = f"R-hat up to {posterior['r_hat'].max():.3f}, ESS down to {posterior['ess'].min():.0f}"
+        raise Unsupported(f"The chains have not converged ({worst}). Raise the parameter draws.")
+    return posterior
+
+
+def _correlation(population: pd.DataFrame, pair: str, sign: int) -> Finding:
+    row = _converged(population[population["parameter"] == f"correlation {pair}"]).iloc[0]
+    return f"({row['low']:.2f}, {row['high']:.2f})", min(sign * row["low"], sign * row["high"]) > 0
+
+
+SAME_SIGN = "The 95% interval lies on the same side of zero."
+
+
+@claim(
+    1,
+    "4.3",
+    "Most skills' δ is positive",
+    "49 of 54",
+    "The 95% interval is above zero for more than half of the skills.",
+)
+def delta_positive(posterior_skills: pd.DataFrame) -> Finding:
+    above = _converged(posterior_skills).query("term == 'δ'")["low"] > 0
+    return f"{above.sum()} of {len(above)}", above.mean() > 0.5
+
+
+@claim(1, "4.3", "β and ρ are negatively correlated", "(−0.62, −0.36)", SAME_SIGN)
+def beta_rho(posterior_population: pd.DataFrame) -> Finding:
+    return _correlation(posterior_population, "β, ρ", -1)
+
+
+@claim(1, "4.3", "ρ and δ are positively correlated", "(0.32, 0.60)", SAME_SIGN)
+def rho_delta(posterior_population: pd.DataFrame) -> Finding:
+    return _correlation(posterior_population, "δ, ρ", 1)
+
+
+@claim(1, "4.3", "β and δ are negatively correlated", "(−0.49, −0.10)", SAME_SIGN)
+def beta_delta(posterior_population: pd.DataFrame) -> Finding:
+    return _correlation(posterior_population, "β, δ", -1)
+
+
+@claim(1, "4.3", "ρ is positive on hard skills, and negative on easy ones", "Figure 6",
+       "The median ρ is positive in the hardest quarter of skills, and negative in the easiest.")  # fmt: skip
+def rho_on_hard_skills(posterior_skills: pd.DataFrame) -> Finding:
+    rho = _converged(posterior_skills).pivot(index="skill", columns="term", values="median").sort_values("β")["ρ"]
+    quarter = max(len(rho) // 4, 1)
+    hard, easy = rho.iloc[:quarter].median(), rho.iloc[-quarter:].median()
+    return f"{hard:.2f} on hard skills, {easy:.2f} on easy ones", easy < 0 < hard
+
+
+@claim(1, "4.3", "PFA's and AFM's slopes are often negative, and R-PFA's δ is not", "often",
+       "Over a tenth of the skills have a negative slope on F in PFA and on T in AFM, and at most a tenth on R.")  # fmt: skip
+def negative_slopes(slopes: pd.DataFrame) -> Finding:
+    share = slopes.assign(share=slopes["negative"] / slopes["skills"]).set_index(["model", "term"])["share"]
+    pfa, afm, rpfa = share["PFA", "F"], share["AFM", "T"], share["R-PFA", "R"]
+    return f"PFA {pfa:.0%}, AFM {afm:.0%}, R-PFA {rpfa:.0%}", min(pfa, afm) > 0.1 >= rpfa
+
+
+def _tally(wins: pd.DataFrame, bins: slice, outcome: str) -> pd.Series:
+    return wins[wins["outcome"] == outcome].iloc[bins][["answers", "wins", "losses"]].sum()
+
+
+@claim(1, "4.3", "At low R, R-PFA predicts errors that PFA misses", "Figure 7",
+       "Among errors with R ≤ 0.3, R-PFA has more wins than losses.")  # fmt: skip
+def true_negative_wins(wins: pd.DataFrame) -> Finding:
+    _, won, lost = _tally(wins, slice(0, 1), "wrong")
+    return f"{won:,.0f} wins, {lost:,.0f} losses", won > lost
+
+
+@claim(1, "4.3", "At high R, R-PFA's true-positive wins exceed its false-positive losses", "Figure 7",
+       "With R > 0.5, its wins on right answers outnumber its losses on errors.")  # fmt: skip
+def true_positive_wins(wins: pd.DataFrame) -> Finding:
+    won, lost = _tally(wins, slice(2, 4), "right")["wins"], _tally(wins, slice(2, 4), "wrong")["losses"]
+    return f"{won:,.0f} wins, {lost:,.0f} losses", won > lost
+
+
+@claim(1, "4.3", "In between, the two models tie", "Figure 7",
+       "With 0.3 < R ≤ 0.5, wins and losses differ by under 1% of the answers.")  # fmt: skip
+def tie_between(wins: pd.DataFrame) -> Finding:
+    answers, won, lost = _tally(wins, slice(1, 2), "right") + _tally(wins, slice(1, 2), "wrong")
+    if not answers:
+        raise Unsupported("No answer has an R in this range.")
+    return f"{won:,.0f} wins and {lost:,.0f} losses in {answers:,.0f}", abs(won - lost) < answers / 100
+
+
+@claim(1, "6", "The best success decay is from 0.6 to 0.8", "0.7", "So it is for the grid's best R-PFA.")
+def success_decay_is_stable(decay_grid: pd.DataFrame) -> Finding:
+    rows = _rows(decay_grid, "R-PFA")
+    if (inside := rows["success_decay"].between(0.6, 0.8)).all() or not inside.any():
+        raise Unsupported("The grid needs success decays both inside and outside this range.")
+    decay = best_point(rows)["success_decay"]
+    return f"{decay:g}", 0.6 <= decay <= 0.8

@@ -1,0 +1,197 @@
+"""The first paper's claims about its simulation (its section 5), judged on the generators as printed."""
+
+import pandas as pd
+
+from ktlib.studies.claims.judging import Finding, claim, joined
+
+TWO, THREE, FAILING = "two states", "three states", "failure sequences"
+BEST = ["R-PFA(0.6)", "R-PFA(0.8)"]
+ALWAYS = 0.95  # how often "100%" must recur
+MOSTLY = "in at least 95% of the replicates"
+
+
+def _wide(simulation: pd.DataFrame, generator: str, measure: str, column: str = "rank") -> pd.DataFrame:
+    rows = simulation[(simulation["generator"] == generator) & (simulation["measure"] == measure)]
+    return rows.pivot(index="replicate", columns="model", values=column)
+
+
+def _winner(simulation: pd.DataFrame, generator: str, measure: str, rank: int = 1) -> tuple[str, str]:
+    """The model that most often takes a rank, and a phrase that says so."""
+    shares = (_wide(simulation, generator, measure) == rank).mean()
+    return shares.idxmax(), f"{measure}: {shares.idxmax()} in {shares.max():.0%}"
+
+
+def _winners(simulation: pd.DataFrame, generator: str, measures: list[str], allowed: list[str]) -> Finding:
+    models, phrases = zip(*(_winner(simulation, generator, measure) for measure in measures), strict=True)
+    return "; ".join(phrases), set(models) <= set(allowed)
+
+
+def _erratic(simulation: pd.DataFrame, generator: str) -> Finding:
+    steadiness = {}
+    for measure in ("0-1 loss", "AIC", "L1 loss"):
+        ranks = _wide(simulation, generator, measure)
+        steadiness[measure] = (ranks == ranks.mode().iloc[0]).to_numpy().mean()
+    found = "; ".join(f"{measure} {share:.0%}" for measure, share in steadiness.items())
+    return f"models at their usual rank: {found}", steadiness.pop("0-1 loss") < min(steadiness.values())
+
+
+ERRATIC = "Models take their usual rank less often under 0-1 loss than under AIC or L1 loss."
+
+
+@claim(1, "5.1", "Each simulated log is near the real one in size", "50 skills and 3,500 students, against 187,309 answers",
+       "Each generator gives from half to twice as many answers.")  # fmt: skip
+def simulated_size(generators: pd.DataFrame) -> Finding:
+    answers = generators["answers"]
+    return f"{answers.min():,.0f} to {answers.max():,.0f} answers", (answers / 187_309).between(0.5, 2).all()
+
+
+@claim(1, "5.1", "Three-state answers alternate more than two-state ones", "more interwoven",
+       "In the first replicate, more answers differ from the one before.")  # fmt: skip
+def three_states_alternate(generators: pd.DataFrame) -> Finding:
+    share = generators.set_index("generator")["alternation"]
+    return f"{share[THREE]:.1%} against {share[TWO]:.1%}", share[THREE] > share[TWO]
+
+
+@claim(1, "5.1", "Fixed and random skill effects nearly agree", "effectively the same",
+       "In each generator's first replicate, they correlate at 0.95 or more.")  # fmt: skip
+def fixed_like_random(generators: pd.DataFrame) -> Finding:
+    return f"correlations {joined(generators['correlation'], '.3f')}", (generators["correlation"] >= 0.95).all()
+
+
+@claim(1, "5.2", "Two states: the best decay is 0.6 or 0.8", "AIC: 0.6 in 80%; L1 loss: 0.8 in 60%",
+       "One of them wins most often, under AIC and under L1 loss.")  # fmt: skip
+def two_states_winner(simulation: pd.DataFrame) -> Finding:
+    return _winners(simulation, TWO, ["AIC", "L1 loss"], BEST)
+
+
+@claim(1, "5.2", "Two states: R-PFA(0.2), PFA and AFM come last, in that order", "100%",
+       f"So they do {MOSTLY}, under AIC and under L1 loss.")  # fmt: skip
+def two_states_last(simulation: pd.DataFrame) -> Finding:
+    last = [_wide(simulation, TWO, measure)[["R-PFA(0.2)", "PFA", "AFM"]] for measure in ("AIC", "L1 loss")]
+    shares = [(ranks == [5, 6, 7]).all(axis=1).mean() for ranks in last]
+    return "AIC {:.0%}; L1 loss {:.0%}".format(*shares), min(shares) >= ALWAYS
+
+
+@claim(1, "5.2", "Two states: 0-1 loss is erratic", "Figure 8", ERRATIC)
+def two_states_erratic(simulation: pd.DataFrame) -> Finding:
+    return _erratic(simulation, TWO)
+
+
+@claim(
+    1,
+    "5.2",
+    "Two states: 0-1 loss often puts PFA first",
+    "40%",
+    "It does so in at least 20% of the replicates.",
+)
+def pfa_first_under_zero_one(simulation: pd.DataFrame) -> Finding:
+    share = (_wide(simulation, TWO, "0-1 loss")["PFA"] == 1).mean()
+    return f"{share:.0%}", share >= 0.2
+
+
+@claim(
+    1,
+    "5.2",
+    "Three states: the best decay is 0.6",
+    "100%, under AIC and L1 loss",
+    "It wins most often under both.",
+)
+def three_states_winner(simulation: pd.DataFrame) -> Finding:
+    return _winners(simulation, THREE, ["AIC", "L1 loss"], BEST[:1])
+
+
+@claim(
+    1,
+    "5.2",
+    "Three states: 0.4 comes second and 0.8 third",
+    "most often",
+    "So they do most often, under AIC.",
+)
+def three_states_runners_up(simulation: pd.DataFrame) -> Finding:
+    second, third = (_winner(simulation, THREE, "AIC", rank)[0] for rank in (2, 3))
+    return f"{second}, then {third}", (second, third) == ("R-PFA(0.4)", "R-PFA(0.8)")
+
+
+@claim(1, "5.2", "Three states: 0-1 loss is erratic", "Figure 9", ERRATIC)
+def three_states_erratic(simulation: pd.DataFrame) -> Finding:
+    return _erratic(simulation, THREE)
+
+
+@claim(1, "5.2", "Failure sequences: all three measures choose 0.6 or 0.8", "Figure 10",
+       "One of them wins most often under each.")  # fmt: skip
+def failures_winner(simulation: pd.DataFrame) -> Finding:
+    return _winners(simulation, FAILING, ["AIC", "0-1 loss", "L1 loss"], BEST)
+
+
+@claim(
+    1,
+    "5.2",
+    "Failure sequences: PFA is sixth under all three measures",
+    "100%",
+    f"So it is {MOSTLY}, under each.",
+)
+def failures_pfa_sixth(simulation: pd.DataFrame) -> Finding:
+    shares = {m: (_wide(simulation, FAILING, m)["PFA"] == 6).mean() for m in ("AIC", "0-1 loss", "L1 loss")}
+    return "; ".join(f"{measure} {share:.0%}" for measure, share in shares.items()), min(shares.values()) >= ALWAYS
+
+
+@claim(
+    1,
+    "5.2",
+    "Every R-PFA beats PFA and AFM",
+    "100%",
+    f"So they do {MOSTLY} of each generator, under AIC and L1 loss.",
+)
+def every_rpfa_wins(simulation: pd.DataFrame) -> Finding:
+    shares = [
+        min(
+            (_wide(simulation, generator, measure)[["PFA", "AFM"]] > 5).all(axis=1).mean()
+            for measure in ("AIC", "L1 loss")
+        )
+        for generator in (TWO, THREE, FAILING)
+    ]
+    return f"{joined(shares, '.0%')} for the three generators", min(shares) >= ALWAYS
+
+
+@claim(1, "5.2", "R-PFA's advantage over PFA grows with failure sequences", "more distinct",
+       "The best R-PFA's mean lead in AIC is larger than with two states.")  # fmt: skip
+def advantage_grows(simulation: pd.DataFrame) -> Finding:
+    means = [_wide(simulation, generator, "AIC", "value").mean() for generator in (FAILING, TWO)]
+    failing, two = (mean["PFA"] - mean.filter(like="R-PFA").min() for mean in means)
+    return f"{failing:,.0f} against {two:,.0f}", failing > two
+
+
+@claim(1, "5.2", "R-PFA is more confident than PFA", "higher confidence",
+       "For each generator, R-PFA(0.6)'s held-out predictions lie further from 0.5 on average.")  # fmt: skip
+def more_confident(simulation: pd.DataFrame) -> Finding:
+    means = [_wide(simulation, generator, "doubt", "value").mean() for generator in (TWO, THREE, FAILING)]
+    gains = [mean["PFA"] - mean["R-PFA(0.6)"] for mean in means]
+    return f"further by {joined(gains, '.3f')}", min(gains) > 0
+
+
+@claim(1, "6", "The best success decay is from 0.6 to 0.8 under every generator", "0.6 or 0.8",
+       "One of them wins most often under AIC, for each generator.")  # fmt: skip
+def stable_across_generators(simulation: pd.DataFrame) -> Finding:
+    winners = [_winner(simulation, generator, "AIC")[0] for generator in (TWO, THREE, FAILING)]
+    return ", ".join(winners), set(winners) <= set(BEST)
+
+
+def _agreement(simulation: pd.DataFrame, criterion: str) -> Finding:
+    correlations = [
+        _wide(simulation, generator, criterion).corrwith(_wide(simulation, generator, "L1 loss"), axis=1).mean()
+        for generator in (TWO, THREE, FAILING)
+    ]
+    return f"rank correlations {joined(correlations, '.2f')}", all(found >= 0.9 for found in correlations)
+
+
+AGREE = "For each generator, their rankings' mean correlation is at least 0.9."
+
+
+@claim(1, "6", "AIC agrees with cross-validation under L1 loss", "equivalent", AGREE)
+def aic_agrees(simulation: pd.DataFrame) -> Finding:
+    return _agreement(simulation, "AIC")
+
+
+@claim(1, "6", "So does BIC", "equivalent", AGREE)
+def bic_agrees(simulation: pd.DataFrame) -> Finding:
+    return _agreement(simulation, "BIC")
