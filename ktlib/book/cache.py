@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import joblib
 
-from ktlib.paths import BOOK, PACKAGE, user_folder
+from ktlib.paths import DATA, PACKAGE, user_folder
 
 T = TypeVar("T")
 MOST_BYTES = 500 * 2**20
-PAGES = ("show.py", "manual.py", "notebook.py", "verdicts.py", "executing.py", "rendering.py", "publishing.py")
+PRESENTATION = ("plots", "book", "cli")
 LIBRARIES = (
     "kt-companion",
     "numpy",
@@ -34,14 +34,13 @@ def versions() -> dict[str, str]:
 
 @cache
 def source_hash(presentation: bool) -> str:
-    """A hash of ktlib's source and its libraries' versions. Plots and pages count only for `presentation`."""
-    files = [*PACKAGE.rglob("*.py"), *(path for path in (BOOK / "data").rglob("*") if path.is_file())]
+    """A hash of ktlib's source and its libraries' versions. What only draws pages counts for `presentation`."""
+    files = [path for path in PACKAGE.rglob("*.py") if presentation or path.parent.name not in PRESENTATION]
+    files += [PACKAGE / "book" / name for name in ("analyses.py", "inputs.py", "run.py")]
+    files += DATA.rglob("*.*") if presentation else []
     digest = hashlib.sha256(json.dumps(versions()).encode())
     for path in sorted(files):
-        if presentation or not (
-            {"plots", "cli", "recorded"} & set(path.relative_to(PACKAGE.parent).parts) or path.name in PAGES
-        ):
-            digest.update(path.read_bytes())
+        digest.update(path.read_bytes())
     return digest.hexdigest()
 
 

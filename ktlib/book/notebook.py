@@ -68,22 +68,27 @@ def table(frame: pd.DataFrame, digits: int = 3) -> Shown:
 
     if frame.empty:
         return sentences(["None."])
-    shown = (
-        frame.astype(object)
-        .map(cell)
-        .rename(columns=lambda name: str(name).replace("_", " "))
-        .rename_axis(columns=None)
-    )
+    shown = frame.astype(object).map(cell).rename(columns=_heading).rename_axis(columns=None)
     labelled = not isinstance(frame.index, pd.RangeIndex)
     if labelled:  # as ordinary columns, with a repeated label left blank
         keys = frame.index.to_frame(index=False).astype("str")
         repeated = (keys == keys.shift()).cummin(axis=1)
         shown = pd.concat(
             [
-                keys.mask(repeated, "").rename(columns=lambda name: str(name or "").replace("_", " ")),
+                keys.mask(repeated, "").rename(columns=_heading),
                 shown.reset_index(drop=True),
             ],
             axis=1,
         )
     with pd.option_context("display.max_colwidth", None):
-        return Shown(shown.to_html(index=False, border=0, justify="left"), shown.to_string(index=False))
+        size = "kt-wide" if shown.shape[1] > 6 else "kt-narrow"
+        return Shown(
+            f'<div class="{size}">{shown.to_html(index=False, border=0, justify="left")}</div>',
+            shown.to_string(index=False),
+        )
+
+
+def _heading(name: object) -> str:
+    """A column's name in words. A log's name, which has a dot or a bracket, stays as it is."""
+    text = str(name or "")
+    return text.replace("_", " ") if text.isidentifier() else text

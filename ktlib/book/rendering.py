@@ -65,4 +65,5 @@ def print_pdf(stage: Path, browser: str, pdf: Path) -> None:
 def _call(command: list[str], folder: Path, name: str) -> None:
     done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace", check=False)
     if done.returncode:
-        raise BuildError(f"{name} failed:\n{(done.stdout + done.stderr)[-3000:]}")
+        output = re.sub(r"\x1b\[[\d;]*m", "", done.stdout + done.stderr)  # without its colours
+        raise BuildError(f"{name} failed:\n{output[-3000:]}")

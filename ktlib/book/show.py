@@ -214,24 +214,10 @@ def learning_curves(run: Run) -> object:
     return plots.learning_curves(curves[curves["log"] == curves["log"].iloc[0]])
 
 
-def glue(run: Run) -> None:
-    """Give the prose this run's settings, for `{glue:text}`."""
+def glue(run: Run, *names: str) -> None:
+    """Give the prose some of this run's settings, or the number of "claims", for `{glue:text}`."""
     from myst_nb import glue  # slow to import
 
-    low, high = run.setting("cutoffs")
-    values = {
-        name: f"{run.setting(name):,}"
-        for name in (
-            "replicates",
-            "reading_replicates",
-            "simulated_students",
-            "simulated_skills",
-            "folds",
-            "ghosts",
-            "mastery",
-            "bootstrap",
-        )
-    }
-    values |= {"cutoffs": f"{low:g} and {high:g}", "claims": str(len(studies.claims.CLAIMS))}
-    for name, value in values.items():
-        glue(name, value, display=False)
+    for name in names:
+        value = len(studies.claims.CLAIMS) if name == "claims" else run.setting(name)
+        glue(name, " and ".join(f"{one:,}" for one in (value if isinstance(value, list) else [value])), display=False)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MODELS = (
     "bkt, bkt-forgetting, bkt-items, bkt-context, bkt-students, contextual, afm, pfa, s-only, r-only, rafm, "
-    "rpfa, rpfa-penalised, best-lr, item-rpfa, or logistic with -p terms"
+    "rpfa, rpfa-penalised, rpfa-tuned, best-lr, item-rpfa, or logistic with -p terms"
 )
 model_option = click.option(
     "-p", "--option", "settings", type=(str, str), multiple=True, metavar="NAME VALUE",

@@ -106,20 +106,27 @@ def _with_q_matrix(paths: list[Path]) -> Log:
 
 
 def _from_r_tables(paths: list[Path]) -> Log:
-    """An R list with a table of students by opportunities for each skill."""
+    """An R list with a table of students by opportunities for each skill.
+
+    Every answer stands in it twice running: columns 1 and 2 are equal, so are 3 and 4, and so on. Read as it
+    is, each second answer would be given away by the first.
+    """
     import rdata  # slow to import
 
     with warnings.catch_warnings(action="ignore"):
         (tables,) = rdata.read_rda(paths[0]).values()
     frames = []
     for skill, table in tables.items():
-        outcomes = table.to_numpy(float, na_value=np.nan)
+        doubled = table.to_numpy(float, na_value=np.nan)
+        outcomes = doubled[:, ::2]
+        assert np.array_equal(outcomes, doubled[:, 1::2], equal_nan=True)  # the file's hash has been checked
         student, opportunity = np.nonzero(~np.isnan(outcomes))
         students = table.index.astype("str")[student]
         frames.append(pd.DataFrame({"student": students, "skill": skill, "correct": outcomes[student, opportunity]}))
     log = read_log(pd.concat(frames))
     log = log.with_frame(log.frame.assign(source=labelled(np.zeros(len(log), int), [paths[0].name])))
-    return replace(log, origin="R tables, one for each skill", across_skills=False)
+    notes = log.notes | {"second copies of an answer, merged": len(log)}
+    return replace(log, _notes=notes, origin="R tables, one for each skill", across_skills=False)
 
 
 _READERS: dict[str, Callable[[list[Path]], Log]] = {

@@ -20,6 +20,7 @@ CATALOGUE: dict[str, tuple[str, Model]] = {
     "rafm": ("R-AFM", RAFM()),
     "rpfa": ("R-PFA", RPFA()),
     "rpfa-penalised": ("R-PFA, no student effect", RPFA(effects="penalised")),
+    "rpfa-tuned": ("R-PFA, tuned", RPFA(effects="penalised", tune_decays=True)),
     "best-lr": ("Best-LR", BestLR()),
     "item-rpfa": ("ItemRPFA", ItemRPFA()),
 }

@@ -35,15 +35,15 @@ def histories(table: pd.DataFrame, ghosts: int = 3, highlight: float = 0.7) -> F
                 shown = np.arange(-min(ghosts, 5) + 1, 1)
                 ax.plot(shown, 0 * shown, "o", mfc="white", mec=INK, mew=0.8, ms=4, label="ghost")
         column[0].set(title=name, xticks=[1, 4, 7, 10])
-    grid[0, 0].set_ylabel("S: decayed count of successes")
-    grid[1, 0].set_ylabel("R: decayed share of successes")
+    grid[0, 0].set_ylabel("S: count of successes")
+    grid[1, 0].set_ylabel("R: share of successes")
     return finish(figure, "opportunity t (S and R use only the answers before t)", columns=7)
 
 
 @themed
 def losses(truth: float = 0.7) -> Figure:
     """The expected loss of each prediction, when the true chance of a right answer is `truth`."""
-    p = np.linspace(0.02, 0.995, 196)
+    p = np.linspace(0.02, 0.995, 196) + 1e-6
     curves = {name: truth * loss(1 - p) + (1 - truth) * loss(p) for name, loss in LOSSES.items()}  # type: ignore[operator]
     table = pd.DataFrame(curves, pd.Index(p, name="p")).melt(var_name="loss", ignore_index=False).reset_index()
     figure, parts = panels(table, "loss", columns=4, height=2, sharex=True)

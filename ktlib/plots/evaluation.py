@@ -20,14 +20,14 @@ def comparison(differences: pd.DataFrame, measure: str = "log_loss") -> Figure:
     """Each model less the baseline on held-out students, from `Scores.differences`."""
     table = differences[differences["measure"] == measure]
     models = list(max((rows for _, rows in table.groupby(table.get("log", "baseline"))), key=len)["model"])
-    figure, parts = panels(table, height=0.7 + 0.2 * len(models), sharey=True)
+    figure, parts = panels(table, columns=4, height=0.8 + 0.18 * len(models), sharey=True)
     for ax, rows in parts:
         y, colours = rows["model"].map(models.index), rows["model"].map(colour_of)
         ax.axvline(0, color=INK, lw=0.8)
         ax.hlines(y, rows["low"], rows["high"], colors=colours)
         ax.scatter(rows["difference"], y, c=colours, s=16, zorder=3)
         ax.set(yticks=np.arange(len(models)), yticklabels=models, ylim=(len(models) - 0.5, -0.5))
-        ax.xaxis.set_major_locator(MaxNLocator(3))
+        ax.xaxis.set_major_locator(MaxNLocator(2))
     return finish(figure, f"difference from {table['baseline'].iloc[0]} in held-out {MEASURES.get(measure, measure)}")
 
 
@@ -36,7 +36,7 @@ def calibration(table: pd.DataFrame, models: list[str] | None = None, least: int
     """Observed less predicted, from `Scores.calibration`, for the bins with at least `least` answers."""
     table = table[table["model"].isin(models or table["model"])]
     markers = dict(zip(table["model"].unique(), "osD^vP" * 9, strict=False))
-    figure, parts = panels(table, height=2.1, sharex=True, sharey=True)
+    figure, parts = panels(table, columns=4, height=2.1, sharex=True, sharey=True)
     for ax, rows in parts:
         ax.axhline(0, color=INK, lw=0.8)
         for model, bins in rows[rows["answers"] >= least].groupby("model", sort=False):

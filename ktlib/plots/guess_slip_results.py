@@ -44,7 +44,7 @@ def baselines(table: pd.DataFrame) -> Figure:
 def guess_profile(table: pd.DataFrame) -> Figure:
     """For a few skills of each log, the log-likelihood that is lost by holding guess at each value."""
     figure, parts = panels(table, height=2.3, sharex=True, sharey=True)
-    sizes = ["largest skill", "2nd fifth", "3rd fifth", "4th fifth", "smallest fifth"]
+    sizes = ["largest skill", "large", "middling", "smaller", "small"]
     colours = seaborn.color_palette("crest_r", len(sizes))
     for ax, rows in parts:
         ax.axhspan(0, 1.92, color=GREY, alpha=0.2, lw=0, label="fits as well")

@@ -56,6 +56,7 @@ def skill_intervals(posterior: pd.DataFrame) -> Figure:
             ax.scatter(one["median"], y, c=colours, s=9 if names else 3, lw=0, zorder=3)
             ax.set(xlabel=title, ylim=(-1, len(y)))
             ax.grid(False, axis="y")
+            ax.xaxis.set_major_locator(MaxNLocator(5))
         axes[0].set_yticks(y if names else [], shortened(order) if names else [], fontsize=7)
         axes[0].set_ylabel("" if names else f"{len(y):,} skills, hard to easy")
         subfigure.suptitle(wrapped(log, 90))
@@ -76,7 +77,7 @@ def bubbles(table: pd.DataFrame) -> Figure:
                 "answers", ascending=False
             )
             size, early = (
-                1.5 + 130 * cells["answers"] / rows["answers"].max(),
+                2.5 + 130 * cells["answers"] / rows["answers"].max(),
                 cells["early"] / cells["answers"],
             )
             drawn = ax.scatter(
@@ -84,7 +85,7 @@ def bubbles(table: pd.DataFrame) -> Figure:
                 cells["rpfa"],
                 s=size,
                 c=early,
-                cmap="viridis_r",
+                cmap="viridis",
                 norm=Normalize(0, 1),
                 lw=0,
                 alpha=0.9,

@@ -81,7 +81,7 @@ def panels(
     for spare in axes[len(parts) :]:
         spare.remove()
     for ax, (title, _) in zip(axes, parts, strict=False):
-        ax.set_title(wrapped(str(title), 90 // max(columns, 2)))
+        ax.set_title(wrapped(str(title), 78 // max(columns, 2)))
     return figure, [(ax, part) for ax, (_, part) in zip(axes, parts, strict=False)]
 
 

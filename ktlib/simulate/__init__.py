@@ -1,4 +1,4 @@
-"""Simulated logs: the first paper's generators, and stand-ins for the data that neither paper published."""
+"""Simulated logs: the first paper's generators, and stand-ins for both papers' real logs."""
 
 from ktlib.simulate.assemble import one_student
 from ktlib.simulate.generators import GENERATORS, READINGS, Generator

@@ -29,7 +29,7 @@ def baselines(log: Log) -> dict[str, pd.DataFrame]:
         loss = LOSSES["log loss"](errors(log.correct, fit.predict(log)["p_correct"]))
         return fit.skills.assign(loglik=-np.bincount(log.codes("skill"), loss))
 
-    held = [BKT(priors=None, max_slip=1, fixed={"guess": guess}, starts=2) for guess in GUESSES]
+    held = [BKT(priors=None, max_slip=1, fixed={"guess": guess}) for guess in GUESSES]
     tables = run_jobs(by_skill, [*BASELINES.values(), *held], "BKT baselines")
     fits = pd.concat(dict(zip(BASELINES, tables, strict=False)), names=["model"]).reset_index()
     profile = pd.concat(tables[len(BASELINES) :]).reset_index()

@@ -85,13 +85,18 @@ def simulation_study(
 
 
 def describe_generators(generators: Mapping[str, Generator] = GENERATORS, seed: int = 0) -> pd.DataFrame:
-    """For each generator's first data set: how often an answer differs from the last, and how near the skills'
-    fixed effects in R-PFA(0.6, 0.1) come to their random effects, as a correlation and a median distance.
+    """For each generator: how often an answer differs from the last, over ten data sets; and, in the first, how
+    near the skills' fixed effects in R-PFA(0.6, 0.1) come to their random effects.
     """
 
     def one(name: str) -> dict[str, object]:
-        log = generators[name].draw(seed)
-        changes = np.diff(log.correct[log.sequences.rows])[~log.sequences.first[1:]] != 0
+        log, *others = (generators[name].draw(seed, replicate) for replicate in range(10))
+        changes = (
+            np.concatenate(
+                [np.diff(one.correct[one.sequences.rows])[~one.sequences.first[1:]] for one in (log, *others)]
+            )
+            != 0
+        )
         fits = [RPFA(0.6, 0.1, effects=effects).fit(log) for effects in ("fixed", "mixed")]  # type: ignore[arg-type]
         fixed, mixed = (fit.skills[[term.name for term in fit.terms]].to_numpy().ravel() for fit in fits)
         sizes = {"answers": len(log), "share_right": log.correct.mean(), "alternation": changes.mean()}

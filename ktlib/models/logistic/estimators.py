@@ -22,7 +22,7 @@ from ktlib.models.logistic.design import Design, per_skill
 from ktlib.models.logistic.fit import LogisticFit
 from ktlib.models.logistic.fixed import regress
 from ktlib.models.logistic.laplace import Crossing, Laplace, Point
-from ktlib.models.logistic.penalised import Regression
+from ktlib.models.logistic.penalised import Regression, Solution
 
 
 class Estimator(ABC):
@@ -150,6 +150,7 @@ class Penalised(Estimator):
     def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool, shrinkage: float | None) -> None:
         super().__init__(log, terms, q_matrix)
         self.shrinkage, self.items = shrinkage, {}
+        self.solution: Solution | None = None
         if any(term.kind == "surprise" for term in terms):
             self.items["expected"], self.design.expected = expected_by_item(log)
 
@@ -172,11 +173,12 @@ class Penalised(Estimator):
         self.group = np.repeat(np.arange(len(blocks) - 1), [block.shape[1] for block in blocks[1:]])
         sparse = scipy.sparse.hstack(blocks, format="csr")
         del blocks, found
-        self.solution = Regression(dense, sparse, self.group, self.log.correct).fit(self.shrinkage)
+        self.solution = Regression(dense, sparse, self.group, self.log.correct).fit(self.shrinkage, self.solution)
         return self.solution.objective
 
     def result(self, model: Model) -> LogisticFit:
         solution, sd = self.solution, np.zeros(len(self.terms))
+        assert solution is not None
         mean, se = solution.shared.copy(), np.full(len(self.terms), np.nan)
         tables: dict[str, dict[str, Any]] = {"skill": {}, "item": dict(self.items)}
         for group, k in enumerate(k for k, term in enumerate(self.terms) if term.by):

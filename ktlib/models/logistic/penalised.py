@@ -19,6 +19,7 @@ SHARED_VARIANCE, ROUNDS = 0.01, 10
 
 class Solution(NamedTuple):
     shared: np.ndarray
+    shared_variance: float
     deviations: np.ndarray
     variances: np.ndarray  # of each group of sparse columns
     degrees_of_freedom: float
@@ -39,12 +40,19 @@ class Regression:
         self.unit = np.append([max(row.var(dtype=float), 1e-6) for row in dense], self.size[group])
         self.unit[0] = 1
 
-    def fit(self, shrinkage: float | None) -> Solution:
-        """With `shrinkage` None, the variances are empirical Bayes estimates, by MacKay's fixed point."""
+    def fit(self, shrinkage: float | None, start: Solution | None = None) -> Solution:
+        """With `shrinkage` None, the variances are empirical Bayes estimates, by MacKay's fixed point.
+
+        A `start` from a neighbouring model gives the first coefficients, and keeps its variances.
+        """
         q, n = len(self.dense), len(self.y)
         typical = np.array([10, SHARED_VARIANCE, *[TYPICAL_VARIANCE] * len(self.size)])
         variances = typical if shrinkage is None else np.array([10, 1, *self.size / shrinkage])
-        b, eta, converged = np.zeros(len(self.group)), np.zeros(n), False
+        b, rounds = np.zeros(len(self.group)), ROUNDS * (shrinkage is None)
+        if start is not None:
+            b, rounds = np.append(start.shared, start.deviations), 0
+            variances = np.array([typical[0], start.shared_variance, *start.variances * self.size])
+        eta, converged = self._times(b).astype(float), False
         for iteration in range(100):
             precision = self.unit / variances[self.group]
             p = scipy.special.expit(eta)
@@ -62,14 +70,14 @@ class Regression:
             determined = np.bincount(
                 self.group, 1 - precision * np.append(np.diag(inverse), 1 / diagonal), len(typical)
             )
-            if shrinkage is None and iteration < ROUNDS:
+            if iteration < rounds:
                 found = np.bincount(self.group, self.unit * b**2, len(typical)) + PRIOR_LEVELS * typical
                 variances = np.append(typical[0], (found / (determined + PRIOR_LEVELS))[1:])
             elif promise < 1e-3 + 2e-6 * n:
                 converged = True
                 break
         objective = value + promise - np.log(diagonal / precision[q:]).sum() / 2
-        return Solution(b[:q], b[q:], variances[2:] / self.size, determined.sum(), objective, converged)
+        return Solution(b[:q], variances[1], b[q:], variances[2:] / self.size, determined.sum(), objective, converged)
 
     def _step(
         self,

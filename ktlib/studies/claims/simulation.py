@@ -46,7 +46,7 @@ def simulated_size(generators: pd.DataFrame) -> Finding:
 
 
 @claim(1, "5.1", "Three-state answers alternate more than two-state ones", "more interwoven",
-       "In the first replicate, more answers differ from the one before.")  # fmt: skip
+       "Over the first ten replicates, more answers differ from the one before.")  # fmt: skip
 def three_states_alternate(generators: pd.DataFrame) -> Finding:
     share = generators.set_index("generator")["alternation"]
     return f"{share[THREE]:.1%} against {share[TWO]:.1%}", share[THREE] > share[TWO]
@@ -150,7 +150,9 @@ def every_rpfa_wins(simulation: pd.DataFrame) -> Finding:
         )
         for generator in (TWO, THREE, FAILING)
     ]
-    return f"{joined(shares, '.0%')} for the three generators", min(shares) >= ALWAYS
+    return "in {:.0%} of the replicates with two states, {:.0%} with three, and {:.0%} with failure sequences".format(
+        *shares
+    ), min(shares) >= ALWAYS
 
 
 @claim(1, "5.2", "R-PFA's advantage over PFA grows with failure sequences", "more distinct",
