@@ -13,12 +13,16 @@ from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 # Sums may be reordered, but NaN and infinity keep their meaning.
-OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: F) -> F:
     """Compile on first use, keep the result on disk, and let threads run it side by side."""
-    return cast(F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
 
 
 def helper(function: F) -> F:

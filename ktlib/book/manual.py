@@ -63,7 +63,7 @@ def models() -> Shown:
 
 def api() -> Shown:
     """The first line of each public name's docstring."""
-    rows = {name: inspect.getdoc(getattr(ktlib, name)) or "" for name in sorted(ktlib.__all__, key=str.lower)}
+    rows = {name: inspect.getdoc(getattr(ktlib, name)) or "" for name in sorted(dir(ktlib), key=str.lower)}
     return table(pd.Series(rows, name="what it is").str.split("\n").str[0].rename_axis("ktlib.").to_frame())
 
 

@@ -34,7 +34,8 @@ def find_browser() -> str:
     if found := next(filter(None, map(shutil.which, [wanted] if wanted else BROWSERS)), None):
         return found
     raise BuildError(
-        "The PDF is printed by Chromium, Chrome or Edge, and none was found. Install one, or set KTLIB_BROWSER to its path."
+        "The PDF is printed by Chromium, Chrome or Edge, and none was found. "
+        "Install one, or set KTLIB_BROWSER to its path."
     )
 
 

@@ -24,7 +24,8 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-Listed, Whole = BeforeValidator(_listed), Annotated[int, BeforeValidator(_not_boolean)]
+Listed = BeforeValidator(_listed)
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Share = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, le=1)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Part = Literal["recency", "simulation", "guess_slip", "report", "beyond"]

@@ -62,7 +62,10 @@ def findings(run: Run, *ids: str) -> Shown:
 def _count(rows: pd.DataFrame, kind: str) -> str:
     tested = rows[rows["verdict"] != studies.claims.CANNOT]
     untested = f" ({len(rows) - len(tested)} could not be tested)" if len(tested) < len(rows) else ""
-    return f"{(tested['verdict'] == studies.claims.HOLDS).sum()} of {len(rows)} {kind} log{'s' * (len(rows) != 1)}{untested}"
+    return (
+        f"{(tested['verdict'] == studies.claims.HOLDS).sum()} of {len(rows)} "
+        f"{kind} log{'s' * (len(rows) != 1)}{untested}"
+    )
 
 
 def sources(run: Run, *tables: str) -> Shown:
@@ -73,7 +76,8 @@ def sources(run: Run, *tables: str) -> Shown:
         lines[0] += " Results on simulated logs show how the method works. They are no evidence about real students."
     if any(len(run[table]) > len(run.own(table)) for table in tables):
         lines.append(
-            "Logs marked (recorded) are real. They were analysed once with the default parameters, and do not change with yours."
+            "Logs marked (recorded) are real. They were analysed once with the default "
+            "parameters, and do not change with yours."
         )
     missing = run.missing(*tables).drop_duplicates(["log", "reason"])
     return sentences([*lines, *(f"Left out for {row.log}: {row.reason}" for row in missing.itertuples())], "kt-source")

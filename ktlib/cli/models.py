@@ -136,9 +136,8 @@ def predict(
         if state:
             table = found.tracker(log.after(earlier)[0] if earlier else log, students).state(mastery)
         else:
-            table = found.predict(log, earlier, students).join(
-                log.frame.filter(reading.get("keep", [])), rsuffix=" (kept)"
-            )
+            table = found.predict(log, earlier, students)
+            table = table.join(log.frame[[name for name in reading.get("keep", []) if name not in table]])
         if output:
             export.write_table(table, output)
     if "new_skill" in table and table["new_skill"].any():

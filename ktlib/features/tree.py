@@ -17,7 +17,7 @@ class Tree(NamedTuple):
 
     parent: np.ndarray  # -1 for a first answer
     correct: np.ndarray
-    count: np.ndarray  # type: ignore[assignment]
+    times: np.ndarray  # how many answers the node stands for
     row: np.ndarray  # one of the log's rows at this node
     starts: np.ndarray  # each skill's first node, and then the number of nodes
     node: np.ndarray  # the node of each of the log's rows

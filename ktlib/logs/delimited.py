@@ -6,6 +6,7 @@ import io
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import charset_normalizer
 import pyarrow as pa
@@ -101,7 +102,7 @@ class _Body:
                     delimiter=self.delimiter,
                     quote_char=self.quoted and '"',
                     newlines_in_values=self._has_quotes,
-                    invalid_row_handler=self._skip_if_blank if self.text.encoding == "utf-8" else None,
+                    invalid_row_handler=self._skip_if_blank,
                 ),
                 pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
             )
@@ -124,7 +125,7 @@ class _Body:
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         lines = itertools.islice(self.text.lines(), self.header_line, None)
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=True)
         line = self.header_line + 1
         try:

@@ -10,6 +10,7 @@ REQUIRED = ("student", "skill", "correct")
 ROLES = (*REQUIRED, "item", "time", "order", "duration", "hints", "retries", "widget")
 RECORD_IDS = ("Transaction Id", "order_id", "log_id", "problem_log_id")
 KC_COLUMN = re.compile(r"\s*kc[\s_]*\((.*)\)(?:\.\d+)?\s*", re.IGNORECASE)
+ANY_KC_MODEL = "\0"  # for a caller that wants only the header
 AUTOMATIC_KC_MODELS = ("single-kc", "unique-step")
 
 
@@ -227,6 +228,8 @@ def _named(name: str, header: Sequence[str], source: str) -> int:
 
 def _kc_model(models: dict[str, list[int]], wanted: str | None, source: str) -> list[int]:
     folded = {name.casefold(): positions for name, positions in models.items()}
+    if wanted == ANY_KC_MODEL:
+        return next(iter(models.values()), [0])
     if wanted is not None:
         if found := models.get(wanted) or folded.get(wanted.casefold()):
             return found

@@ -23,10 +23,10 @@ def single_skills(skill: str) -> list[str]:
 
 def labelled(codes: np.ndarray, labels: ArrayLike) -> pd.Categorical:
     """A column whose categories are the sorted, distinct labels in use. Code -1 and "" are blank."""
-    labels = pd.Index(labels, dtype="str")
-    used = np.zeros(len(labels) + 1, bool)
+    index = pd.Index(labels, dtype="str")
+    used = np.zeros(len(index) + 1, bool)
     used[codes] = True
-    recode, categories = labels.where(used[:-1] & (labels != "")).factorize(sort=True)
+    recode, categories = index.where(used[:-1] & (index != "")).factorize(sort=True)
     recode = np.append(recode, -1).astype(np.int32)
     return pd.Categorical.from_codes(recode[codes], categories, validate=False)
 
@@ -106,7 +106,8 @@ class Log:
 
     @cached_property
     def correct(self) -> np.ndarray:
-        return self._frame["correct"].to_numpy(np.int8, copy=True)
+        """The outcomes, read-only."""
+        return self._frame["correct"].to_numpy(np.int8)
 
     @cached_property
     def sequences(self) -> Sequences:

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from ktlib.errors import LogError
 from ktlib.limits import check_limit
 from ktlib.logs import skills
 from ktlib.logs.actions import roll_up
-from ktlib.logs.formats import Request, kc_columns, spelling
+from ktlib.logs.formats import ANY_KC_MODEL, Request, kc_columns, spelling
 from ktlib.logs.log import Log, labelled, stack, tidy
 from ktlib.logs.ordering import in_order, merge_repeats
 from ktlib.logs.records import read_records
@@ -22,7 +23,7 @@ from ktlib.logs.sources import open_table
 from ktlib.logs.table import CORRECT, HINT, PARTIAL
 from ktlib.paths import PathLike
 
-Source = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame
 OPTIONAL = ("item", "time", "duration", "hints", "retries", "help", "widget")
 RESERVED = ("student", "skill", "correct", "source", "source_row", "help")
 
@@ -89,19 +90,14 @@ def read_log(
 def kc_models(source: Source, columns: Mapping[str, str] | None = None) -> list[str]:
     """The names of the KC models in a DataShop export."""
     ((name, file),) = _named_sources(source).items()
-    found = list(kc_columns(open_table(file, name, _AnyKcModel(columns or {}, None, ())).layout.header))
+    found = list(kc_columns(open_table(file, name, Request(columns or {}, ANY_KC_MODEL, ())).layout.header))
     if not found:
         raise LogError(f"{name}: there are no 'KC (...)' columns, so there are no KC models to compare.")
     return found
 
 
-class _AnyKcModel(Request):
-    def layout(self, header: Sequence[str], source: str):  # type: ignore[no-untyped-def]
-        return Request(self.columns, next(iter(kc_columns(header)), None), ()).layout(header, source)
-
-
 def _named_sources(source: Source | Sequence[Source]) -> dict[str, Path | pd.DataFrame]:
-    given = list(source) if isinstance(source, list | tuple) else [source]
+    given: list = list(source) if isinstance(source, list | tuple) else [source]
     if not given or not all(isinstance(one, str | os.PathLike | pd.DataFrame) for one in given):
         raise LogError("read_log needs a path, a DataFrame, or a list of them.")
     named: dict[str, Path | pd.DataFrame] = {}

@@ -1,7 +1,6 @@
 """Opening what users bring: DataFrames, Parquet, spreadsheets, text, and any of those files packed."""
 
 import bz2
-import csv
 import gzip
 import io
 import lzma
@@ -17,6 +16,7 @@ import python_calamine
 
 from ktlib.errors import LogError, listing
 from ktlib.limits import check_limit, check_memory
+from ktlib.logs import three_line
 from ktlib.logs.delimited import Text, read_text
 from ktlib.logs.formats import Request
 from ktlib.logs.log import as_label
@@ -80,15 +80,17 @@ def _sheet(data: bytes, name: str, request: Request) -> Text:
     if zipfile.is_zipfile(io.BytesIO(data)):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()), name)
-    workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = {}
-    for title in workbook.sheet_names:
-        rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
-        written = io.StringIO()
-        csv.writer(written).writerows(map(as_label, row) for row in rows)
-        if written.getvalue().strip(',"\r\n'):
-            sheets[title] = Text(name, written.getvalue().encode(), "utf-8")
-    logs = [title for title, text in sheets.items() if request.fit(text.header(request)[2]) == 3]
+    cells = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="calamine")
+    for title, sheet in cells.items():
+        written = sheet.map(as_label).to_csv(header=False, index=False)
+        if written.strip(',"\r\n'):
+            sheets[title] = Text(name, written.encode(), "utf-8")
+    logs = [
+        title
+        for title, text in sheets.items()
+        if three_line.recognises(text.lines()) or request.fit(text.header(request)[2]) == 3
+    ]
     if len(logs) > 1:
         raise LogError(f"{name}: the sheets {listing(logs)} each hold a log. Save each as a file of its own.")
     return sheets[logs[0]] if logs else next(iter(sheets.values()), Text(name, b"", "utf-8"))

@@ -97,14 +97,14 @@ class Table:
 
 def plain_numbers(text: pa.ChunkedArray) -> pd.Series | None:
     """The column as numbers, if every cell is a finite number as a program would write it."""
-    for kind, dtype in ((pa.int64(), "Int64"), (pa.float64(), "float64")):
+    for kind in (pa.int64(), pa.float64()):
         try:
             pc.cast(text[:50], kind)  # a cast that fails late costs as much as one that succeeds
             numbers = pc.cast(text, kind)
         except pa.ArrowInvalid:
             continue
         if kind == pa.int64() or pc.all(pc.is_finite(numbers)).as_py():
-            return pd.Series(numbers.to_numpy() if not numbers.null_count else numbers, dtype=dtype)
+            return numbers.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return None
 
 

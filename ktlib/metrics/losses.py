@@ -1,5 +1,7 @@
 """Losses and information criteria. Each loss is a mean over answers, weighted if weights are given."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,7 +25,7 @@ def errors(correct: ArrayLike, p: ArrayLike) -> np.ndarray:
     return np.abs(p - correct)
 
 
-LOSSES = {
+LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "0-1 loss": lambda error: error >= 0.5,  # as printed: a prediction of exactly 0.5 always loses
     "L1 loss": lambda error: error,
     "log loss": lambda error: -np.log(np.maximum(1 - error, 1e-15)),
@@ -32,7 +34,7 @@ LOSSES = {
 
 
 def _mean(loss: str, correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None) -> float:
-    return float(np.average(LOSSES[loss](errors(correct, p)), weights=weights))  # type: ignore[operator,arg-type]
+    return float(np.average(LOSSES[loss](errors(correct, p)), weights=weights))
 
 
 def zero_one_loss(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:

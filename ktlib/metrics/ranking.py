@@ -79,5 +79,5 @@ def z_scores(one: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
 
 def stouffer(z: ArrayLike) -> float:
     """The sum of the Zs over the root of their number, skipping NaN."""
-    z = pd.Series(z, dtype=float).dropna()
-    return float(z.sum() / np.sqrt(len(z))) if len(z) else float("nan")
+    kept = pd.Series(z, dtype=float).dropna()
+    return float(kept.sum() / np.sqrt(len(kept))) if len(kept) else float("nan")

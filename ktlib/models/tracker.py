@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ktlib.checks import check_number
-from ktlib.errors import LogError, Unsupported
+from ktlib.errors import LogError
 from ktlib.logs.log import SKILL_SEPARATOR, Log, as_label, single_skills
 from ktlib.models import storage
+from ktlib.models.columns import require
 from ktlib.paths import PathLike
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class Tracker(ABC):
         outcome = _OUTCOMES.get(correct)
         if outcome is None:
             raise LogError(f"correct must be True, False, 1 or 0, not {correct!r}.")
-        self._update(_student(student), self._skills(skill), outcome, self._after and _given(context, self._after))
+        self._update(_student(student), self._skills(skill), outcome, _given(context, self._after))
 
     def predict(self, student: Any, skill: Any, **context: Any) -> float:
         """The probability that the student's next answer on this skill is right."""
@@ -113,15 +114,6 @@ class Tracker(ABC):
 
     @abstractmethod
     def _predict(self, student: str, skills: tuple[str, ...], context: Context) -> float: ...
-
-
-def require(log: Log, columns: Iterable[str]) -> None:
-    for column in columns:
-        if not log.has(column):
-            raise Unsupported(
-                f"{log.name}: the model needs a column {column!r}, and the log has none. Map it with columns= "
-                "(--column), or carry it along with keep= (--keep)."
-            )
 
 
 def label(value: Any) -> str:

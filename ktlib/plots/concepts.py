@@ -44,7 +44,7 @@ def histories(table: pd.DataFrame, ghosts: int = 3, highlight: float = 0.7) -> F
 def losses(truth: float = 0.7) -> Figure:
     """The expected loss of each prediction, when the true chance of a right answer is `truth`."""
     p = np.linspace(0.02, 0.995, 196) + 1e-6
-    curves = {name: truth * loss(1 - p) + (1 - truth) * loss(p) for name, loss in LOSSES.items()}  # type: ignore[operator]
+    curves = {name: truth * loss(1 - p) + (1 - truth) * loss(p) for name, loss in LOSSES.items()}
     table = pd.DataFrame(curves, pd.Index(p, name="p")).melt(var_name="loss", ignore_index=False).reset_index()
     figure, parts = panels(table, "loss", columns=4, height=2, sharex=True)
     for ax, rows in parts:

@@ -1,5 +1,7 @@
 """Figures of the second paper's results."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import seaborn
@@ -8,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from ktlib.plots.colours import BLUE, GREY, INK, RED, WINE, colour_of
 from ktlib.plots.theme import Figure, finish, panels, themed
 
-SPLITS = {"in-sample": {"mfc": "white", "ls": ":"}, "held-out": {"ls": "-"}}
+SPLITS: dict[str, dict[str, Any]] = {"in-sample": {"mfc": "white", "ls": ":"}, "held-out": {"ls": "-"}}
 
 
 @themed

@@ -97,12 +97,15 @@ def _slider(
     ]
     inputs = "".join(
         f'<label style="display:flex;gap:1em;align-items:center"><span style="width:3em">{name}</span>'
-        f'<input type="range" min="{low}" max="{high}" step="0.05" value="{start}" autocomplete="off" style="flex:1;min-width:0">'
+        f'<input type="range" min="{low}" max="{high}" step="0.05" value="{start}" '
+        'autocomplete="off" style="flex:1;min-width:0">'
         f"<output>{start:.2f}</output></label>"
         for name, (low, high, start) in controls.items()
     )
     return Slider(
-        f'<form class="kt-slider" style="max-width:{WIDTH}px" oninput="{REDRAW}" data-frames="{html.escape(json.dumps(frames))}">'
-        f'{inputs}<svg viewBox="0 0 {WIDTH} {floors[-1] + 32}" role="img" font-size="13" fill="{INK}" style="background:white" '
+        f'<form class="kt-slider" style="max-width:{WIDTH}px" oninput="{REDRAW}" '
+        f'data-frames="{html.escape(json.dumps(frames))}">'
+        f'{inputs}<svg viewBox="0 0 {WIDTH} {floors[-1] + 32}" role="img" font-size="13" '
+        f'fill="{INK}" style="background:white" '
         f'aria-label="{"; ".join(curves)}, along one student\'s answers">{"".join(drawing)}</svg></form>'
     )

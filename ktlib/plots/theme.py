@@ -35,7 +35,7 @@ STYLE = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -87,7 +87,7 @@ def panels(
 
 def finish(figure: Figure, x: str = "", y: str = "", columns: int = 4) -> Figure:
     """Label the axes once for all panels, and gather their legends into one."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, names = ax.get_legend_handles_labels()
         entries |= dict(zip(names, handles, strict=True))
@@ -95,7 +95,7 @@ def finish(figure: Figure, x: str = "", y: str = "", columns: int = 4) -> Figure
             legend.remove()
         ax.set(**({"xlabel": ""} if x else {}), **({"ylabel": ""} if y else {}))
     if entries:
-        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+        figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=columns)
     if x:
         figure.supxlabel(x)
     if y:

@@ -78,7 +78,7 @@ def _distinct(rng: np.random.Generator, rows: int, size: int, choices: int) -> n
     return drawn
 
 
-GENERATORS = {kind: Generator(kind) for kind in ("two states", "three states", "failure sequences")}  # type: ignore[arg-type]
+GENERATORS = {kind: Generator(kind) for kind in ("two states", "three states", "failure sequences")}
 READINGS = {
     **{f"{kind}, learning first": replace(printed, learn_first=True) for kind, printed in GENERATORS.items()},
     "two states, Beta(1, 2) on unlearned": Generator("two states", swap_initial=True),

@@ -53,7 +53,7 @@ def compare_kc_models(
     not be compared. The interval is of each held-out log loss less the lowest.
     """
     first = source[0] if isinstance(source, list | tuple) else source
-    names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"))))  # type: ignore[arg-type]
+    names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"))))
     if len(names) < 2:
         raise LogError("A comparison needs at least two KC models.")
     logs = {name: read_log(source, kc_model=name, **reading) for name in names}

@@ -33,16 +33,17 @@ def score_models(log: Log, models: Mapping[str, LogisticModel], folds: int = 5, 
     tree, fold = prefix_tree(log), student_folds(log, folds, seed)
     size = len(tree.parent)
     held = np.bincount(fold * size + tree.node, minlength=folds * size).reshape(folds, size).astype(float)
-    training, used = tree.count - held, [np.flatnonzero(counts) for counts in held]
+    training, used = tree.times - held, [np.flatnonzero(counts) for counts in held]
     skill = np.repeat(np.arange(len(log.skills)), np.diff(tree.starts))
     nodes, weights = np.concatenate(used), held[held > 0] / len(log)
     places = np.concatenate([number * len(log.skills) + skill[at] for number, at in enumerate(used)])
     answers = np.add.reduceat(training, tree.starts[:-1], axis=1)
     terms = {term: values(term, tree.parent, tree.correct) for model in models.values() for term in model.all_terms}
-    rows, start = {}, {}
+    rows = {}
+    start: dict[type, np.ndarray] = {}
     for name, model in models.items():
         x, family = np.array([terms[term] for term in model.all_terms]), type(model)
-        full = regress(x, tree.correct, tree.count, tree.starts, start.get(family))
+        full = regress(x, tree.correct, tree.times, tree.starts, start.get(family))
         start[family] = full.coefficients
         b = np.array(
             [regress(x, tree.correct, counts, tree.starts, full.coefficients).coefficients for counts in training]
@@ -97,7 +98,7 @@ def describe_generators(generators: Mapping[str, Generator] = GENERATORS, seed: 
             )
             != 0
         )
-        fits = [RPFA(0.6, 0.1, effects=effects).fit(log) for effects in ("fixed", "mixed")]  # type: ignore[arg-type]
+        fits = [RPFA(0.6, 0.1, effects=effects).fit(log) for effects in ("fixed", "mixed")]
         fixed, mixed = (fit.skills[[term.name for term in fit.terms]].to_numpy().ravel() for fit in fits)
         sizes = {"answers": len(log), "share_right": log.correct.mean(), "alternation": changes.mean()}
         agreement = {

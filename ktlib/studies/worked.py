@@ -76,7 +76,7 @@ def knowledge(answers: Sequence[int], initial: float, learn: float, guess: float
     """P(known) before each of some answers, and after the last."""
     return list(
         itertools.accumulate(answers, lambda known, answer: update(known, answer, guess, slip, learn), initial=initial)
-    )  # type: ignore[arg-type]
+    )
 
 
 def worked_values() -> pd.DataFrame:

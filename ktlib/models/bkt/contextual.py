@@ -127,8 +127,8 @@ class Labelled:
 
         trace, size = Trace.empty(len(tree.parent)), len(tree.parent)
         forward(layout.nodes, theta, 0, size, False, trace)
-        known = np.where(tree.parent < 0, theta[layout.nodes.index[:, INITIAL]], trace.after[tree.parent, 0])
-        calibration = regress(np.array([np.ones(size), known]), tree.correct, tree.count, np.array([0, size]))
+        known = np.where(tree.parent < 0, theta[layout.nodes.places[:, INITIAL]], trace.after[tree.parent, 0])
+        calibration = regress(np.array([np.ones(size), known]), tree.correct, tree.times, np.array([0, size]))
         values = theta[: len(start)].reshape(-1, 5)
         skills = self.dirichlet.skills[["answers", "students", "thin"]].assign(
             initial=values[:, INITIAL], learn=values[:, LEARN], converged=converged

@@ -18,7 +18,8 @@ from ktlib.models.bkt.layout import ITEM_PAIR, class_labels, columns_of, pair_la
 from ktlib.models.bkt.recursion import PARAMETERS, observe, transition
 from ktlib.models.bkt.shifts import shift
 from ktlib.models.bkt.tracing import Traced
-from ktlib.models.tracker import Tracker, label, number, require
+from ktlib.models.columns import require
+from ktlib.models.tracker import Tracker, label, number
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -56,7 +57,7 @@ class BKTFit(Fit):
         if self.student_sd is not None:
             parts.append(pd.DataFrame({"parameter": ["student sd"], "value": [self.student_sd]}))
         if self.weights is not None:
-            parts.append(long_form(self.weights, ["guess weight", "slip weight"]))
+            parts.append(long_form(self.weights.fillna(0), ["guess weight", "slip weight"]))
         return parameter_table(*(part for part in parts if part is not None))
 
     def smooth(self, log: Log, students: Students = "average") -> pd.DataFrame:
@@ -191,7 +192,7 @@ class BKTTracker(Tracker):
         )
         state = [*state[:3], item, *state[4:]] if state else [0, initial, 1 - initial, item]
         if fit.context:
-            given = {name: number(context, name, least=0) for name in fit.context.numeric}
+            given: dict[str, Any] = {name: number(context, name, least=0) for name in fit.context.numeric}
             given |= {name: label(context.get(name)) for name in ("item", "widget") if name in fit.context.columns}
             recent = np.array(state[4:] or [0.0] * STATE_SIZE)
             features = fit.context.step(recent, skill, correct, given)

@@ -10,7 +10,7 @@ from ktlib.features.tree import Tree, prefix_tree
 from ktlib.logs.log import Log, labelled, stable_order
 from ktlib.models.bkt.optimise import Free, Problem
 from ktlib.models.bkt.recursion import GUESS, INITIAL, PARAMETERS, SLIP, Nodes
-from ktlib.models.tracker import require
+from ktlib.models.columns import require
 
 ITEM_PAIR = "item_pair"
 EDGE = 1e-6  # no estimate is nearer than this to 0 or 1, so that no answer is impossible
@@ -64,7 +64,7 @@ class Layout(NamedTuple):
         index = np.repeat(np.arange(5 * skills, dtype=np.uint32).reshape(-1, 5), np.diff(tree.starts), axis=0)
         for kind, places in varying.items():
             index[:, kind] = places[tree.row]
-        nodes = Nodes(tree.parent, tree.correct, tree.count, index)
+        nodes = Nodes(tree.parent, tree.correct, tree.times, index)
         return cls(tree, nodes, np.concatenate(kinds), np.concatenate(owners), levels)
 
     def problem(
@@ -76,11 +76,11 @@ class Layout(NamedTuple):
         first = np.flatnonzero(tree.parent < 0)
         for kind in np.unique(self.kind[estimated]):
             if kind == INITIAL:
-                uses += np.bincount(self.nodes.index[first, kind], tree.count[first], len(uses))
+                uses += np.bincount(self.nodes.places[first, kind], tree.times[first], len(uses))
             elif (self.kind[5 * skills :] == kind).any():
-                uses += np.bincount(self.nodes.index[:, kind], tree.count, len(uses))
+                uses += np.bincount(self.nodes.places[:, kind], tree.times, len(uses))
             else:
-                uses[kind : 5 * skills : 5] = np.add.reduceat(tree.count, tree.starts[:-1])
+                uses[kind : 5 * skills : 5] = np.add.reduceat(tree.times, tree.starts[:-1])
         place = np.flatnonzero(uses * estimated)
         place = place[stable_order(self.skill[place])]
         high = np.minimum(high[self.kind[place]], 1 - EDGE)
@@ -91,7 +91,7 @@ class Layout(NamedTuple):
     def with_own_emissions(self) -> "Layout":
         """The same nodes, each with a guess and a slip of its own. All the guesses, then all the slips,
         follow the shared parameters in the vector."""
-        index, size = self.nodes.index.copy(), len(self.nodes.index)
+        index, size = self.nodes.places.copy(), len(self.nodes.places)
         index[:, GUESS] = len(self.kind) + np.arange(size)
         index[:, SLIP] = index[:, GUESS] + size
-        return self._replace(nodes=self.nodes._replace(index=index))
+        return self._replace(nodes=self.nodes._replace(places=index))

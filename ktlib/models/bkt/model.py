@@ -18,9 +18,10 @@ from ktlib.metrics.losses import log_loss
 from ktlib.models.base import Model, check_log, parameter_table
 from ktlib.models.bkt import shifts
 from ktlib.models.bkt.fit import BKTFit
-from ktlib.models.bkt.layout import EDGE, ITEM_PAIR, Layout
+from ktlib.models.bkt.layout import EDGE, ITEM_PAIR, Layout, columns_of
 from ktlib.models.bkt.optimise import Problem, maximise
 from ktlib.models.bkt.recursion import GUESS, PARAMETERS, SLIP, Trace, forward
+from ktlib.models.columns import check_not_the_outcome
 from ktlib.parallel import one_blas_thread
 from ktlib.seeds import random
 
@@ -92,6 +93,7 @@ class BKT(Model):
     def fit(self, log: Log) -> BKTFit:
         needed = 300 if self.context else 500 if self.student_effect else 90
         check_memory(needed * len(check_log(log)), f"This model of {len(log):,} answers", "Fit a subset.")
+        check_not_the_outcome(log, columns_of(self.by))
         with one_blas_thread():
             fit = _Estimation(self, Links.of(log, self.q_matrix).log).run()
         if fit.n_answers == len(log):

@@ -41,12 +41,12 @@ def transition(known: Any, unknown: Any, learn: Any, forget: Any) -> tuple[Any, 
 
 
 class Nodes(NamedTuple):
-    """Answers in a tree or in plain sequences. `index[i]` finds node i's five parameters in one vector."""
+    """Answers in a tree or in plain sequences. `places[i]` finds node i's five parameters in one vector."""
 
     parent: np.ndarray
     correct: np.ndarray
-    count: np.ndarray  # type: ignore[assignment]
-    index: np.ndarray
+    times: np.ndarray  # how many answers the node stands for
+    places: np.ndarray
 
 
 class Trace(NamedTuple):
@@ -65,7 +65,7 @@ class Trace(NamedTuple):
 def before(nodes: Nodes, theta: np.ndarray, trace: Trace, i: Any) -> tuple[float, float]:
     """`known` and `unknown` before node i's answer."""
     if nodes.parent[i] < 0:
-        initial = theta[nodes.index[i, INITIAL]]
+        initial = theta[nodes.places[i, INITIAL]]
         return initial + TINY, 1 - initial + TINY
     parent = np.uint32(nodes.parent[i])
     return trace.after[parent, 0], trace.after[parent, 1]
@@ -74,14 +74,14 @@ def before(nodes: Nodes, theta: np.ndarray, trace: Trace, i: Any) -> tuple[float
 @kernel
 def forward(nodes: Nodes, theta: np.ndarray, low: int, high: int, squared: bool, trace: Trace) -> float:
     """Trace the nodes from `low` to `high`. Returns their log-likelihood, or minus their squared error."""
-    index = nodes.index
+    index = nodes.places
     for i in range(np.uint64(low), np.uint64(high)):  # unsigned indices need no check for sign
         known, unknown = before(nodes, theta, trace, i)
         guess, slip = theta[index[i, GUESS]], theta[index[i, SLIP]]
         trace.p[i], known, unknown = observe(known, unknown, guess, slip, float(nodes.correct[i]))
         learn, forget = theta[index[i, LEARN]], theta[index[i, FORGET]]
         trace.after[i, 0], trace.after[i, 1] = transition(known, unknown, learn, forget)
-    p, count, total = trace.p[low:high], nodes.count[low:high], 0.0
+    p, count, total = trace.p[low:high], nodes.times[low:high], 0.0
     for r in range(len(p)):
         total += count[r] * (-((1 - p[r]) ** 2) if squared else log_positive(p[r]))
     return total
@@ -96,7 +96,7 @@ def backward(
     With k and u the outcome's probabilities in the two states, p = known k + unknown u, and the posterior
     is E = known k / p. So dE/dknown = k u / p^2, dE/dk = known (1 - E) / p and dE/du = -unknown E / p.
     """
-    index = nodes.index
+    index = nodes.places
     trace.slope[low:high] = 0.0
     for node in range(high - 1, low - 1, -1):
         i = np.uint64(node)
@@ -105,7 +105,7 @@ def backward(
         k, u = emissions(theta[index[i, GUESS]], theta[index[i, SLIP]], correct)
         inverse = 1 / trace.p[i]
         posterior, complement = known * k * inverse, unknown * u * inverse
-        by_p = nodes.count[i] * (2 * (1 - trace.p[i]) if squared else inverse)
+        by_p = nodes.times[i] * (2 * (1 - trace.p[i]) if squared else inverse)
         by_posterior = trace.slope[i] * (1 - theta[index[i, LEARN]] - theta[index[i, FORGET]]) * inverse
         sign = 2 * correct - 1
         gradient[index[i, LEARN]] += trace.slope[i] * complement

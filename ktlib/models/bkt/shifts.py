@@ -57,7 +57,7 @@ def with_ability(log: Log, layout: Layout, free: Free, theta: np.ndarray) -> tup
         posterior[:] = np.exp(joint - each)
         by_logit = np.zeros((len(LEVELS), len(theta)))
         for shifted, trace, count, gradient in zip(thetas, traces, (visits.T @ posterior).T, by_logit, strict=True):
-            backward(nodes._replace(count=count.copy()), shifted, 0, size, False, trace, gradient)
+            backward(nodes._replace(times=count.copy()), shifted, 0, size, False, trace, gradient)
             gradient *= shifted * (1 - shifted)
         return each.sum(), by_logit.sum(axis=0), np.array([LEVELS @ by_logit @ sign])
 
@@ -69,7 +69,7 @@ def with_context(layout: Layout, free: Free, theta: np.ndarray, x: np.ndarray) -
     """Guess and slip are logistic in x, which has a row per node. The weights come back as guess's, then slip's."""
     size, shared = len(x), len(theta)
     nodes, trace = layout.with_own_emissions().nodes, Trace.empty(size)
-    own = layout.nodes.index[:, [GUESS, SLIP]].T.ravel()
+    own = layout.nodes.places[:, [GUESS, SLIP]].T.ravel()
 
     def objective(theta: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         whole = np.append(theta, shift(theta[own], (weights.reshape(2, -1) @ x.T).ravel()))

@@ -1,5 +1,7 @@
 """Running the recursion over a log when each answer's parameters are known."""
 
+from typing import Any
+
 import numpy as np
 
 from ktlib.logs.log import Log
@@ -9,7 +11,7 @@ from ktlib.models.bkt.recursion import INITIAL, Nodes, Trace, backward, forward,
 class Traced:
     """A log traced with `parameters`: five columns, each either one number or a value for each row."""
 
-    def __init__(self, log: Log, parameters: list[np.ndarray | float]) -> None:
+    def __init__(self, log: Log, parameters: list[Any]) -> None:
         self.runs = runs = log.sequences
         columns = [np.atleast_1d(column) for column in parameters]
         self.theta, self.parameters = np.concatenate(columns), parameters
@@ -23,14 +25,14 @@ class Traced:
 
     def before(self) -> tuple[np.ndarray, np.ndarray]:
         """P(known) and P(unknown) before each answer."""
-        first, initial = self.runs.first, self.theta[self.nodes.index[self.runs.first, INITIAL]]
+        first, initial = self.runs.first, self.theta[self.nodes.places[self.runs.first, INITIAL]]
         known, unknown = (np.roll(state, 1) for state in self.trace.after.T)
         known[first], unknown[first] = initial, 1 - initial
-        return self.runs.to_rows(np.minimum(known, 1)), self.runs.to_rows(unknown)
+        return self.runs.to_rows(_sharpened(known, unknown)), self.runs.to_rows(unknown)
 
     def after(self) -> np.ndarray:
         """P(known) after each answer and the chance to learn from it."""
-        return self.runs.to_rows(np.minimum(self.trace.after[:, 0], 1))
+        return self.runs.to_rows(_sharpened(*self.trace.after.T))
 
     def smoothed(self) -> np.ndarray:
         """P(known at each answer), given the whole sequence.
@@ -42,3 +44,8 @@ class Traced:
         _, learn, guess, slip, forget = self.parameters
         _, known, unknown = observe(*self.before(), guess, slip, self.runs.to_rows(self.nodes.correct))
         return np.clip(known * (1 + unknown * (1 - learn - forget) * self.runs.to_rows(self.trace.slope)), 0, 1)
+
+
+def _sharpened(known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Near 1, `unknown` is the precise one. Without this, rounding would decide how mastered answers rank in A'."""
+    return np.where(unknown < 0.5, 1 - unknown, known)

@@ -165,7 +165,7 @@ class Chain:
 
     def _hamiltonian(self) -> float:
         state, momentum = self.state, self.rng.normal(size=len(self.state.z))
-        start = state.log_density() - momentum @ momentum / 2
+        start = state.log_density() - float(momentum @ momentum) / 2
         angle = self.rng.uniform(1.4, 1.9) / self.steps  # about a quarter turn gives an independent draw
         cos, sin = np.cos(angle), np.sin(angle)
         momentum += angle / 2 * state.force()
@@ -175,7 +175,7 @@ class Chain:
                 cos * momentum - sin * state.z,
             )
             momentum += angle / (1 + (step == 1)) * state.force()
-        return self._accept(state, state.log_density() - momentum @ momentum / 2 - start)
+        return self._accept(state, state.log_density() - float(momentum @ momentum) / 2 - start)
 
     def _draw_variances(self) -> None:
         state, target = self.state, self.target

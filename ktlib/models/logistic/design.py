@@ -11,7 +11,7 @@ from ktlib.features.history import values
 from ktlib.features.links import Links
 from ktlib.features.terms import Term
 from ktlib.logs.log import Log, Sequences, sequences_by
-from ktlib.models.tracker import require
+from ktlib.models.columns import require
 
 
 def per_skill(term: Term) -> bool:

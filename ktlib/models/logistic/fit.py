@@ -107,7 +107,7 @@ class LogisticTracker(Tracker):
         }
 
     def _update(self, student: str, skills: tuple[str, ...], correct: int, context: Any) -> None:
-        item = label(context.get("item")) if context else ""
+        item = label(context["item"]) if "item" in context else ""
         steps = self._steps[correct]
         if self._expected:
             steps = self._gains(correct, self._expected.get(item, self._share_right))

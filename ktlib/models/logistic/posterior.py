@@ -44,9 +44,9 @@ class Posterior:
 def sample_posterior(fit: Fit, log: Log, chains: int = 4, draws: int = 500, seed: int = 0) -> Posterior:
     """Sample the posterior of a mixed fit's model on the log that it was fitted to.
 
-    Each chain makes `draws` draws, and goes on to at most four times as many until all have converged. On the scale of a term's
-    root mean square, its mean has a N(0, 10²) prior and its SD a half-t prior with 2 degrees of freedom and
-    scale 2.5, as has the students' SD. Each correlation has a uniform prior.
+    Each chain makes `draws` draws, and goes on to at most four times as many until all have converged.
+    On the scale of a term's root mean square, its mean has a N(0, 10²) prior, and its SD a half-t prior with
+    2 degrees of freedom and scale 2.5, as has the students' SD. Each correlation has a uniform prior.
     """
     check_number("chains", chains, 2, 1000, whole=True)
     check_number("draws", draws, 20, 1e6, whole=True)

@@ -18,8 +18,13 @@ def _near(found: np.ndarray, printed: Iterable[float], within: float) -> Finding
     return joined(found), bool(np.allclose(found, list(printed), rtol=0, atol=within))
 
 
-@claim(1, "3", "0-1 loss ties two models that L1 loss separates", "(0.48, 0.52) against (0.1, 0.9)",
-       "The 0-1 losses are equal, and the bolder model's L1 loss is lower.")  # fmt: skip
+@claim(
+    1,
+    "3",
+    "0-1 loss ties two models that L1 loss separates",
+    "(0.48, 0.52) against (0.1, 0.9)",
+    "The 0-1 losses are equal, and the bolder model's L1 loss is lower.",
+)
 def losses_differ(worked: pd.DataFrame) -> Finding:
     a, b, c, d = _get(worked, (f"{loss} loss of the {m} model" for loss in ("0-1", "L1") for m in ("timid", "bold")))
     return f"0-1 loss {a:g} and {b:g}; L1 loss {c:g} and {d:g}", a == b and d < c
@@ -42,28 +47,42 @@ def limit_of_s(worked: pd.DataFrame) -> Finding:
     return _near(_get(worked, ("limit of S at 0.2", "limit of S at 0.9")), (1.25, 10), 0.005)
 
 
-@claim(1, "3.2", "With d = 1, S and F are classic PFA's counts", "identical",
-       "After 011100111, S is 6 and F is 3.")  # fmt: skip
+@claim(1, "3.2", "With d = 1, S and F are classic PFA's counts", "identical", "After 011100111, S is 6 and F is 3.")
 def no_decay_is_pfa(worked: pd.DataFrame) -> Finding:
     return _near(_get(worked, ("S at 1", "F at 1")), (6, 3), 1e-9)
 
 
-@claim(1, "3.2", "Ghosts stop one right answer from outranking 01111", "three ghost failures",
-       "At d = 0.7, R after 1 exceeds R after 01111 without ghosts, and not with them.")  # fmt: skip
+@claim(
+    1,
+    "3.2",
+    "Ghosts stop one right answer from outranking 01111",
+    "three ghost failures",
+    "At d = 0.7, R after 1 exceeds R after 01111 without ghosts, and not with them.",
+)
 def ghosts_help(worked: pd.DataFrame) -> Finding:
     a, b, c, d = _get(worked, (f"R of {history}, {n} ghosts" for n in (0, 3) for history in ("1", "01111")))
     return f"{a:.2f} against {b:.2f} without; {c:.2f} against {d:.2f} with", a > b and c < d
 
 
-@claim(1, "3.2", "001111 and 0011111111 have a similar R at any d", "similar",
-       "They are within 0.1 at d = 0.2 and at d = 0.7.")  # fmt: skip
+@claim(
+    1,
+    "3.2",
+    "001111 and 0011111111 have a similar R at any d",
+    "similar",
+    "They are within 0.1 at d = 0.2 and at d = 0.7.",
+)
 def similar_r(worked: pd.DataFrame) -> Finding:
     a, b, c, d = _get(worked, (f"R of 00 and {n} right at {decay}" for decay in (0.2, 0.7) for n in (4, 8)))
     return f"{a:.3f} and {b:.3f} at 0.2; {c:.3f} and {d:.3f} at 0.7", max(abs(a - b), abs(c - d)) <= 0.1
 
 
-@claim(1, "4.2", "The weights of the last six answers at d = 0.7", "0.340, 0.238, 0.167, 0.117, 0.082, 0.057",
-       "Equal to the printed digits, when the weights are normalised over those six.")  # fmt: skip
+@claim(
+    1,
+    "4.2",
+    "The weights of the last six answers at d = 0.7",
+    "0.340, 0.238, 0.167, 0.117, 0.082, 0.057",
+    "Equal to the printed digits, when the weights are normalised over those six.",
+)
 def six_weights(worked: pd.DataFrame) -> Finding:
     found, holds = _near(
         _get(worked, (f"weight {k} of 6" for k in range(1, 7))),
@@ -73,15 +92,25 @@ def six_weights(worked: pd.DataFrame) -> Finding:
     return f"{found}; in a long history the first is {worked['weight 1 of 1000'].iloc[0]:.3f}", holds
 
 
-@claim(1, "4.2", "What one slip, or one guess, does to R and F", "0.7 and 0.9; 0.3 and 0.1",
-       "Equal to the printed digits after a long run, reading the paper's F as (1 − d)F.")  # fmt: skip
+@claim(
+    1,
+    "4.2",
+    "What one slip, or one guess, does to R and F",
+    "0.7 and 0.9; 0.3 and 0.1",
+    "Equal to the printed digits after a long run, reading the paper's F as (1 − d)F.",
+)
 def one_slip(worked: pd.DataFrame) -> Finding:
     found = _get(worked, (f"{term} after a {event}" for event in ("slip", "guess") for term in ("R", "0.9 F")))
     return _near(found, (0.7, 0.9, 0.3, 0.1), 0.05)
 
 
-@claim(1, "6", "The weight on the last 5 and last 3 answers, for d from 0.6 to 0.8", "75–93% and 55–78%",
-       "Within 1 point of the printed ranges in a long history, as the paper states no window.")  # fmt: skip
+@claim(
+    1,
+    "6",
+    "The weight on the last 5 and last 3 answers, for d from 0.6 to 0.8",
+    "75–93% and 55–78%",
+    "Within 1 point of the printed ranges in a long history, as the paper states no window.",
+)
 def recent_weight(worked: pd.DataFrame) -> Finding:
     long, short = (_get(worked, (f"last {k} of {n} at {d}" for k in (5, 3) for d in (0.8, 0.6))) for n in (1000, 10))
     ranges = "{:.0%}–{:.0%} and {:.0%}–{:.0%}"
@@ -89,15 +118,25 @@ def recent_weight(worked: pd.DataFrame) -> Finding:
     return found, _near(long, (0.75, 0.93, 0.55, 0.78), 0.01)[1]
 
 
-@claim(2, "2", "The update raises P(known) after a right answer, and lowers it after an error", "Bayes' rule, then learning",
-       "So it does from L = 0.3, with T = 0.2, G = 0.2 and S = 0.1.")  # fmt: skip
+@claim(
+    2,
+    "2",
+    "The update raises P(known) after a right answer, and lowers it after an error",
+    "Bayes' rule, then learning",
+    "So it does from L = 0.3, with T = 0.2, G = 0.2 and S = 0.1.",
+)
 def bkt_update(worked: pd.DataFrame) -> Finding:
     right, wrong = _get(worked, ("known after a right answer", "known after an error"))
     return f"{right:.4f} and {wrong:.4f}", wrong < 0.3 < right
 
 
-@claim(2, "3", "Labels use the next two actions, and the regressions use no future data", "N+1 and N+2",
-       "Flipping answer N+1 or N+2 moves N's label, flipping N+3 does not, and none moves N's features.")  # fmt: skip
+@claim(
+    2,
+    "3",
+    "Labels use the next two actions, and the regressions use no future data",
+    "N+1 and N+2",
+    "Flipping answer N+1 or N+2 moves N's label, flipping N+3 does not, and none moves N's features.",
+)
 def labels_look_ahead(worked: pd.DataFrame) -> Finding:
     *label, features = _get(
         worked, [*(f"label's move with answer N+{k}" for k in (1, 2, 3)), "features' move with later answers"]
@@ -113,15 +152,25 @@ def worked_label(worked: pd.DataFrame) -> Finding:
     return f"{label:.1%}", abs(label - 0.976) <= 0.0005
 
 
-@claim(2, "4", "A high prior makes even three errors in a row look like a slip", "very high",
-       "The label exceeds 0.5 from P(known) = 0.99, and not from 0.5.")  # fmt: skip
+@claim(
+    2,
+    "4",
+    "A high prior makes even three errors in a row look like a slip",
+    "very high",
+    "The label exceeds 0.5 from P(known) = 0.99, and not from 0.5.",
+)
 def prior_drives_label(worked: pd.DataFrame) -> Finding:
     high, middle = _get(worked, ("slip label at 0.99", "slip label at 0.5"))
     return f"{high:.1%} against {middle:.1%}", middle < 0.5 < high
 
 
-@claim(2, "4", "Slip matters less as P(known) nears 1, and guess as it nears 0", "Figure 1",
-       "Moving the parameter from 0.05 to 0.4 changes the update less at 0.99 (or 0.01) than at 0.5.")  # fmt: skip
+@claim(
+    2,
+    "4",
+    "Slip matters less as P(known) nears 1, and guess as it nears 0",
+    "Figure 1",
+    "Moving the parameter from 0.05 to 0.4 changes the update less at 0.99 (or 0.01) than at 0.5.",
+)
 def extremes_matter_less(worked: pd.DataFrame) -> Finding:
     a, b, c, d = _get(
         worked, (f"effect of {at}" for at in ("slip at 0.99", "slip at 0.5", "guess at 0.01", "guess at 0.5"))

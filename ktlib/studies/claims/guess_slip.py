@@ -19,8 +19,13 @@ def _test(tests: pd.DataFrame, model: str, against: str, split: str) -> tuple[st
     return f"A′ {row['difference']:+.3f} ({detail})", row
 
 
-@claim(2, "2", "Very different parameters can fit equally well", "the identifiability problem",
-       "For at least a tenth of the skills that are not thin, guesses 0.2 apart both pass a likelihood-ratio test.")  # fmt: skip
+@claim(
+    2,
+    "2",
+    "Very different parameters can fit equally well",
+    "the identifiability problem",
+    "For at least a tenth of the skills that are not thin, guesses 0.2 apart both pass a likelihood-ratio test.",
+)
 def not_identified(baselines: pd.DataFrame) -> Finding:
     wide = baselines.query("model == 'Unbounded' and not thin")["guess_range"] >= 0.2
     if wide.empty:
@@ -41,23 +46,38 @@ def degenerate_fits(baselines: pd.DataFrame) -> Finding:
     return found, min(counts["Unbounded"], counts[DIRICHLET]) > 0
 
 
-@claim(2, "3", "The contextual model has about half the parameters", "just over 2 a skill, against 4",
-       "It has fewer than 3 a skill.")  # fmt: skip
+@claim(
+    2,
+    "3",
+    "The contextual model has about half the parameters",
+    "just over 2 a skill, against 4",
+    "It has fewer than 3 a skill.",
+)
 def half_the_parameters(training: pd.DataFrame) -> Finding:
     parameters, skills = training.set_index("model").loc[TRUNC, ["parameters", "skills"]]
     return f"{parameters / skills:.2f} a skill", parameters < 3 * skills
 
 
-@claim(2, "4", "Training is truncated, and evaluation is not", "0.1 < P(known) < 0.9",
-       "Contextual-Trunc trains on fewer actions than Contextual, and is scored on the same students.")  # fmt: skip
+@claim(
+    2,
+    "4",
+    "Training is truncated, and evaluation is not",
+    "0.1 < P(known) < 0.9",
+    "Contextual-Trunc trains on fewer actions than Contextual, and is scored on the same students.",
+)
 def truncated_training(training: pd.DataFrame, a_prime: pd.DataFrame) -> Finding:
     used, students = training.set_index("model")["training"], _by_model(a_prime, "students")
     found = f"trained on {used[TRUNC]:,.0f} of {used[CONTEXTUAL]:,.0f} labelled actions"
     return found, used[TRUNC] < used[CONTEXTUAL] and students[TRUNC] == students[CONTEXTUAL]
 
 
-@claim(2, "4", "The cut-offs are arbitrary, and others may do better", "0.1 and 0.9",
-       "Another pair in the sweep has a higher held-out A′.")  # fmt: skip
+@claim(
+    2,
+    "4",
+    "The cut-offs are arbitrary, and others may do better",
+    "0.1 and 0.9",
+    "Another pair in the sweep has a higher held-out A′.",
+)
 def other_cutoffs(cutoffs_tried: pd.DataFrame) -> Finding:
     area = cutoffs_tried[cutoffs_tried["split"] == "held-out"].set_index("cutoff")["a_prime"]
     if 0.1 not in area:
@@ -68,50 +88,85 @@ def other_cutoffs(cutoffs_tried: pd.DataFrame) -> Finding:
     )
 
 
-@claim(2, "5", "The log has many steps for each student", "375 to 2,312 steps a student (Table 1)",
-       "It has at least 100, so that each student's A′ is well measured.")  # fmt: skip
+@claim(
+    2,
+    "5",
+    "The log has many steps for each student",
+    "375 to 2,312 steps a student (Table 1)",
+    "It has at least 100, so that each student's A′ is well measured.",
+)
 def long_records(tutor_sizes: pd.DataFrame) -> Finding:
     each = (tutor_sizes["answers"] / tutor_sizes["students"]).iloc[0]
     return f"{each:,.0f} steps a student", each >= 100
 
 
-@claim(2, "6", "Contextual beats Dirichlet", "on Middle School (Z = 59.56), not on Algebra (−27.76) or Geometry (1.60)",
-       "In-sample, its mean A′ is higher and Stouffer's Z exceeds 1.96.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Contextual beats Dirichlet",
+    "on Middle School (Z = 59.56), not on Algebra (−27.76) or Geometry (1.60)",
+    "In-sample, its mean A′ is higher and Stouffer's Z exceeds 1.96.",
+)
 def contextual_beats_dirichlet(a_prime_tests: pd.DataFrame) -> Finding:
     found, row = _test(a_prime_tests, CONTEXTUAL, DIRICHLET, "in-sample")
     return found, row["difference"] > 0 and row["z"] > Z
 
 
-@claim(2, "6", "Contextual-Trunc beats Dirichlet", "Z = 64.17, 2.89 and 2.52",
-       "In-sample, its mean A′ is higher and Stouffer's Z exceeds 1.96.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Contextual-Trunc beats Dirichlet",
+    "Z = 64.17, 2.89 and 2.52",
+    "In-sample, its mean A′ is higher and Stouffer's Z exceeds 1.96.",
+)
 def trunc_beats_dirichlet(a_prime_tests: pd.DataFrame) -> Finding:
     found, row = _test(a_prime_tests, TRUNC, DIRICHLET, "in-sample")
     return found, row["difference"] > 0 and row["z"] > Z
 
 
-@claim(2, "6", "Contextual-Trunc beats Dirichlet on new students too", "not tested",
-       "Held out, the bootstrap interval of the difference in A′ is above zero.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Contextual-Trunc beats Dirichlet on new students too",
+    "not tested",
+    "Held out, the bootstrap interval of the difference in A′ is above zero.",
+)
 def trunc_beats_dirichlet_held_out(a_prime_tests: pd.DataFrame) -> Finding:
     found, row = _test(a_prime_tests, TRUNC, DIRICHLET, "held-out")
     return found, row["low"] > 0
 
 
-@claim(2, "6", "Contextual-Trunc is no worse than Contextual", "Z = 4.59, 30.65 and 0.92",
-       "In-sample, Stouffer's Z is above −1.96.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Contextual-Trunc is no worse than Contextual",
+    "Z = 4.59, 30.65 and 0.92",
+    "In-sample, Stouffer's Z is above −1.96.",
+)
 def trunc_no_worse(a_prime_tests: pd.DataFrame) -> Finding:
     found, row = _test(a_prime_tests, TRUNC, CONTEXTUAL, "in-sample")
     return found, row["z"] > -Z
 
 
-@claim(2, "6", "Without truncation slip is inflated past 0.5, and truncation repairs it", "0.19, 0.67 and 0.38 on Algebra",
-       "Contextual's mean slip is above 0.5, and Contextual-Trunc's is not.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Without truncation slip is inflated past 0.5, and truncation repairs it",
+    "0.19, 0.67 and 0.38 on Algebra",
+    "Contextual's mean slip is above 0.5, and Contextual-Trunc's is not.",
+)
 def inflated_slip(a_prime: pd.DataFrame, training: pd.DataFrame) -> Finding:
     slip, dirichlet = _by_model(a_prime, "mean_slip"), training["mean_slip_by_skill"].max()
     return f"{dirichlet:.2f}, {slip[CONTEXTUAL]:.2f} and {slip[TRUNC]:.2f}", slip[TRUNC] <= 0.5 < slip[CONTEXTUAL]
 
 
-@claim(2, "6", "Without truncation, mastery is declared too soon", "very quickly",
-       "Contextual declares it after fewer answers than Dirichlet does, and more errors follow.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Without truncation, mastery is declared too soon",
+    "very quickly",
+    "Contextual declares it after fewer answers than Dirichlet does, and more errors follow.",
+)
 def mastery_too_soon(a_prime: pd.DataFrame) -> Finding:
     answers, errors = (
         _by_model(a_prime, column)[[CONTEXTUAL, DIRICHLET]] for column in ("answers_to_mastery", "errors_after_mastery")
@@ -129,8 +184,13 @@ def _gain_from_own_p(a_prime: pd.DataFrame) -> tuple[str, pd.Series]:
     ), gain
 
 
-@claim(2, "6", "Scoring P(right) with an action's own guess and slip favours the contextual models", "a bias in their favour",
-       "This score leaks the outcome. It raises both contextual models' A′ by more than Dirichlet's.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Scoring P(right) with an action's own guess and slip favours the contextual models",
+    "a bias in their favour",
+    "This score leaks the outcome. It raises both contextual models' A′ by more than Dirichlet's.",
+)
 def own_p_favours_context(a_prime: pd.DataFrame) -> Finding:
     found, gain = _gain_from_own_p(a_prime)
     return found, min(gain[CONTEXTUAL], gain[TRUNC]) > gain[DIRICHLET]
@@ -148,8 +208,13 @@ def known_understates(a_prime: pd.DataFrame) -> Finding:
     return found, (gain > 0).all()
 
 
-@claim(2, "6", "Scoring P(known) favours no model", "none",
-       "Control (a), which has less information than Dirichlet, does not beat it held out.")  # fmt: skip
+@claim(
+    2,
+    "6",
+    "Scoring P(known) favours no model",
+    "none",
+    "Control (a), which has less information than Dirichlet, does not beat it held out.",
+)
 def known_favours_none(a_prime_tests: pd.DataFrame) -> Finding:
     found, row = _test(a_prime_tests, CONTROL_A, DIRICHLET, "held-out")
     return f"control (a) less Dirichlet: {found}", row["low"] <= 0

@@ -53,15 +53,25 @@ def _best_in(grid: pd.DataFrame, figure: int, model: str, success: float, failur
 NEAR = "The best model is of the same family, with each decay within 0.1 of the printed one."
 
 
-@claim(1, "4.1", "The log is sparse: most students meet few skills, a few times each", "medians of 3 skills in 54, and 4 answers a pair",
-       "The median student meets under a quarter of the skills, and the median pair has under 10 answers.")  # fmt: skip
+@claim(
+    1,
+    "4.1",
+    "The log is sparse: most students meet few skills, a few times each",
+    "medians of 3 skills in 54, and 4 answers a pair",
+    "The median student meets under a quarter of the skills, and the median pair has under 10 answers.",
+)
 def sparse(sizes: pd.DataFrame) -> Finding:
     met, skills, each = sizes[["median_skills_per_student", "skills", "median_answers_per_pair"]].iloc[0]
     return f"{met:g} skills in {skills:,.0f}, and {each:g} answers", met < skills / 4 and each < 10
 
 
-@claim(1, "4.1", "Folds of students would lose whole skills", "a number of skills",
-       "Some fold's training students lack a skill.")  # fmt: skip
+@claim(
+    1,
+    "4.1",
+    "Folds of students would lose whole skills",
+    "a number of skills",
+    "Some fold's training students lack a skill.",
+)
 def folds_lose_skills(skills_lost: pd.DataFrame) -> Finding:
     lost = skills_lost["missing_from_training"]
     return f"lost per fold: {joined(lost[:10], '.0f')}", (lost > 0).any()
@@ -77,8 +87,13 @@ def successes_beat_afm(decay_grid: pd.DataFrame) -> Finding:
     return _beats(_aic(decay_grid, "S-only", 1), _aic(decay_grid, "AFM"))
 
 
-@claim(1, "4.2", "Decayed S-only and R-only both beat AFM and PFA", "Figure 2",
-       "At its best decay, the worse of the two beats the better of AFM and classic PFA.")  # fmt: skip
+@claim(
+    1,
+    "4.2",
+    "Decayed S-only and R-only both beat AFM and PFA",
+    "Figure 2",
+    "At its best decay, the worse of the two beats the better of AFM and classic PFA.",
+)
 def recency_beats_history(decay_grid: pd.DataFrame) -> Finding:
     worse = max(_aic(decay_grid, "S-only"), _aic(decay_grid, "R-only"))
     return _beats(worse, _aic(decay_grid, "AFM"), _aic(decay_grid, "PFA", 1))
@@ -89,8 +104,13 @@ def best_of_figure_2(decay_grid: pd.DataFrame) -> Finding:
     return _best_in(decay_grid, 2, "R-only", 0.6)
 
 
-@claim(1, "4.2", "R ties S at small decays, and wins at large ones", "a tie below 0.3; a gap of 1,200 at 0.9",
-       "R-only beats S-only at 0.9, and their gaps below 0.3 are under a tenth of that one.")  # fmt: skip
+@claim(
+    1,
+    "4.2",
+    "R ties S at small decays, and wins at large ones",
+    "a tie below 0.3; a gap of 1,200 at 0.9",
+    "R-only beats S-only at 0.9, and their gaps below 0.3 are under a tenth of that one.",
+)
 def r_ties_then_wins(decay_grid: pd.DataFrame) -> Finding:
     gaps, large = (
         _gaps(decay_grid, "S-only", "R-only"),
@@ -136,8 +156,13 @@ def rpfa_beats_pfa(decay_grid: pd.DataFrame) -> Finding:
     return f"lower at {(gaps > 0).sum()} of {len(gaps)} decays", (gaps > 0).all()
 
 
-@claim(1, "4.2", "R-PFA's lead over PFA grows as the decay nears 1", "Figure 4",
-       "R-PFA beats PFA at the largest decay, and by more than at any other.")  # fmt: skip
+@claim(
+    1,
+    "4.2",
+    "R-PFA's lead over PFA grows as the decay nears 1",
+    "Figure 4",
+    "R-PFA beats PFA at the largest decay, and by more than at any other.",
+)
 def lead_grows(decay_grid: pd.DataFrame) -> Finding:
     gaps = _gaps(decay_grid, "PFA", "R-PFA").sort_index()
     if len(gaps) < 2:
@@ -146,8 +171,13 @@ def lead_grows(decay_grid: pd.DataFrame) -> Finding:
     return found, gaps.max() > MARGIN and gaps.idxmax() == gaps.index[-1]
 
 
-@claim(1, "4.2", "The smallest failure decay is best", "0.1, for PFA and R-PFA",
-       "With the success decay at 0.6, the grid's smallest failure decay is best for both.")  # fmt: skip
+@claim(
+    1,
+    "4.2",
+    "The smallest failure decay is best",
+    "0.1, for PFA and R-PFA",
+    "With the success decay at 0.6, the grid's smallest failure decay is best for both.",
+)
 def smallest_failure_decay(decay_grid: pd.DataFrame) -> Finding:
     rows = [_rows(decay_grid, model, 0.6) for model in ("PFA", "R-PFA")]
     if len(rows[0]) < 2:
@@ -227,8 +257,13 @@ def beta_delta(posterior_population: pd.DataFrame) -> Finding:
     return _correlation(posterior_population, "β, δ", -1)
 
 
-@claim(1, "4.3", "ρ is positive on hard skills, and negative on easy ones", "Figure 6",
-       "The median ρ is positive in the hardest quarter of skills, and negative in the easiest.")  # fmt: skip
+@claim(
+    1,
+    "4.3",
+    "ρ is positive on hard skills, and negative on easy ones",
+    "Figure 6",
+    "The median ρ is positive in the hardest quarter of skills, and negative in the easiest.",
+)
 def rho_on_hard_skills(posterior_skills: pd.DataFrame) -> Finding:
     rho = _converged(posterior_skills).pivot(index="skill", columns="term", values="median").sort_values("β")["ρ"]
     quarter = max(len(rho) // 4, 1)
@@ -236,8 +271,13 @@ def rho_on_hard_skills(posterior_skills: pd.DataFrame) -> Finding:
     return f"{hard:.2f} on hard skills, {easy:.2f} on easy ones", easy < 0 < hard
 
 
-@claim(1, "4.3", "PFA's and AFM's slopes are often negative, and R-PFA's δ is not", "often",
-       "Over a tenth of the skills have a negative slope on F in PFA and on T in AFM, and at most a tenth on R.")  # fmt: skip
+@claim(
+    1,
+    "4.3",
+    "PFA's and AFM's slopes are often negative, and R-PFA's δ is not",
+    "often",
+    "Over a tenth of the skills have a negative slope on F in PFA and on T in AFM, and at most a tenth on R.",
+)
 def negative_slopes(slopes: pd.DataFrame) -> Finding:
     share = slopes.assign(share=slopes["negative"] / slopes["skills"]).set_index(["model", "term"])["share"]
     pfa, afm, rpfa = share["PFA", "F"], share["AFM", "T"], share["R-PFA", "R"]
@@ -248,22 +288,37 @@ def _tally(wins: pd.DataFrame, bins: slice, outcome: str) -> pd.Series:
     return wins[wins["outcome"] == outcome].iloc[bins][["answers", "wins", "losses"]].sum()
 
 
-@claim(1, "4.3", "At low R, R-PFA predicts errors that PFA misses", "Figure 7",
-       "Among errors with R ≤ 0.3, R-PFA has more wins than losses.")  # fmt: skip
+@claim(
+    1,
+    "4.3",
+    "At low R, R-PFA predicts errors that PFA misses",
+    "Figure 7",
+    "Among errors with R ≤ 0.3, R-PFA has more wins than losses.",
+)
 def true_negative_wins(wins: pd.DataFrame) -> Finding:
     _, won, lost = _tally(wins, slice(0, 1), "wrong")
     return f"{won:,.0f} wins, {lost:,.0f} losses", won > lost
 
 
-@claim(1, "4.3", "At high R, R-PFA's true-positive wins exceed its false-positive losses", "Figure 7",
-       "With R > 0.5, its wins on right answers outnumber its losses on errors.")  # fmt: skip
+@claim(
+    1,
+    "4.3",
+    "At high R, R-PFA's true-positive wins exceed its false-positive losses",
+    "Figure 7",
+    "With R > 0.5, its wins on right answers outnumber its losses on errors.",
+)
 def true_positive_wins(wins: pd.DataFrame) -> Finding:
     won, lost = _tally(wins, slice(2, 4), "right")["wins"], _tally(wins, slice(2, 4), "wrong")["losses"]
     return f"{won:,.0f} wins, {lost:,.0f} losses", won > lost
 
 
-@claim(1, "4.3", "In between, the two models tie", "Figure 7",
-       "With 0.3 < R ≤ 0.5, wins and losses differ by under 1% of the answers.")  # fmt: skip
+@claim(
+    1,
+    "4.3",
+    "In between, the two models tie",
+    "Figure 7",
+    "With 0.3 < R ≤ 0.5, wins and losses differ by under 1% of the answers.",
+)
 def tie_between(wins: pd.DataFrame) -> Finding:
     answers, won, lost = _tally(wins, slice(1, 2), "right") + _tally(wins, slice(1, 2), "wrong")
     if not answers:

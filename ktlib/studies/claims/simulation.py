@@ -38,34 +38,59 @@ def _erratic(simulation: pd.DataFrame, generator: str) -> Finding:
 ERRATIC = "Models take their usual rank less often under 0-1 loss than under AIC or L1 loss."
 
 
-@claim(1, "5.1", "Each simulated log is near the real one in size", "50 skills and 3,500 students, against 187,309 answers",
-       "Each generator gives from half to twice as many answers.")  # fmt: skip
+@claim(
+    1,
+    "5.1",
+    "Each simulated log is near the real one in size",
+    "50 skills and 3,500 students, against 187,309 answers",
+    "Each generator gives from half to twice as many answers.",
+)
 def simulated_size(generators: pd.DataFrame) -> Finding:
     answers = generators["answers"]
     return f"{answers.min():,.0f} to {answers.max():,.0f} answers", (answers / 187_309).between(0.5, 2).all()
 
 
-@claim(1, "5.1", "Three-state answers alternate more than two-state ones", "more interwoven",
-       "Over the first ten replicates, more answers differ from the one before.")  # fmt: skip
+@claim(
+    1,
+    "5.1",
+    "Three-state answers alternate more than two-state ones",
+    "more interwoven",
+    "Over the first ten replicates, more answers differ from the one before.",
+)
 def three_states_alternate(generators: pd.DataFrame) -> Finding:
     share = generators.set_index("generator")["alternation"]
     return f"{share[THREE]:.1%} against {share[TWO]:.1%}", share[THREE] > share[TWO]
 
 
-@claim(1, "5.1", "Fixed and random skill effects nearly agree", "effectively the same",
-       "In each generator's first replicate, they correlate at 0.95 or more.")  # fmt: skip
+@claim(
+    1,
+    "5.1",
+    "Fixed and random skill effects nearly agree",
+    "effectively the same",
+    "In each generator's first replicate, they correlate at 0.95 or more.",
+)
 def fixed_like_random(generators: pd.DataFrame) -> Finding:
     return f"correlations {joined(generators['correlation'], '.3f')}", (generators["correlation"] >= 0.95).all()
 
 
-@claim(1, "5.2", "Two states: the best decay is 0.6 or 0.8", "AIC: 0.6 in 80%; L1 loss: 0.8 in 60%",
-       "One of them wins most often, under AIC and under L1 loss.")  # fmt: skip
+@claim(
+    1,
+    "5.2",
+    "Two states: the best decay is 0.6 or 0.8",
+    "AIC: 0.6 in 80%; L1 loss: 0.8 in 60%",
+    "One of them wins most often, under AIC and under L1 loss.",
+)
 def two_states_winner(simulation: pd.DataFrame) -> Finding:
     return _winners(simulation, TWO, ["AIC", "L1 loss"], BEST)
 
 
-@claim(1, "5.2", "Two states: R-PFA(0.2), PFA and AFM come last, in that order", "100%",
-       f"So they do {MOSTLY}, under AIC and under L1 loss.")  # fmt: skip
+@claim(
+    1,
+    "5.2",
+    "Two states: R-PFA(0.2), PFA and AFM come last, in that order",
+    "100%",
+    f"So they do {MOSTLY}, under AIC and under L1 loss.",
+)
 def two_states_last(simulation: pd.DataFrame) -> Finding:
     last = [_wide(simulation, TWO, measure)[["R-PFA(0.2)", "PFA", "AFM"]] for measure in ("AIC", "L1 loss")]
     shares = [(ranks == [5, 6, 7]).all(axis=1).mean() for ranks in last]
@@ -117,8 +142,13 @@ def three_states_erratic(simulation: pd.DataFrame) -> Finding:
     return _erratic(simulation, THREE)
 
 
-@claim(1, "5.2", "Failure sequences: all three measures choose 0.6 or 0.8", "Figure 10",
-       "One of them wins most often under each.")  # fmt: skip
+@claim(
+    1,
+    "5.2",
+    "Failure sequences: all three measures choose 0.6 or 0.8",
+    "Figure 10",
+    "One of them wins most often under each.",
+)
 def failures_winner(simulation: pd.DataFrame) -> Finding:
     return _winners(simulation, FAILING, ["AIC", "0-1 loss", "L1 loss"], BEST)
 
@@ -155,24 +185,39 @@ def every_rpfa_wins(simulation: pd.DataFrame) -> Finding:
     ), min(shares) >= ALWAYS
 
 
-@claim(1, "5.2", "R-PFA's advantage over PFA grows with failure sequences", "more distinct",
-       "The best R-PFA's mean lead in AIC is larger than with two states.")  # fmt: skip
+@claim(
+    1,
+    "5.2",
+    "R-PFA's advantage over PFA grows with failure sequences",
+    "more distinct",
+    "The best R-PFA's mean lead in AIC is larger than with two states.",
+)
 def advantage_grows(simulation: pd.DataFrame) -> Finding:
     means = [_wide(simulation, generator, "AIC", "value").mean() for generator in (FAILING, TWO)]
     failing, two = (mean["PFA"] - mean.filter(like="R-PFA").min() for mean in means)
     return f"{failing:,.0f} against {two:,.0f}", failing > two
 
 
-@claim(1, "5.2", "R-PFA is more confident than PFA", "higher confidence",
-       "For each generator, R-PFA(0.6)'s held-out predictions lie further from 0.5 on average.")  # fmt: skip
+@claim(
+    1,
+    "5.2",
+    "R-PFA is more confident than PFA",
+    "higher confidence",
+    "For each generator, R-PFA(0.6)'s held-out predictions lie further from 0.5 on average.",
+)
 def more_confident(simulation: pd.DataFrame) -> Finding:
     means = [_wide(simulation, generator, "doubt", "value").mean() for generator in (TWO, THREE, FAILING)]
     gains = [mean["PFA"] - mean["R-PFA(0.6)"] for mean in means]
     return f"further by {joined(gains, '.3f')}", min(gains) > 0
 
 
-@claim(1, "6", "The best success decay is from 0.6 to 0.8 under every generator", "0.6 or 0.8",
-       "One of them wins most often under AIC, for each generator.")  # fmt: skip
+@claim(
+    1,
+    "6",
+    "The best success decay is from 0.6 to 0.8 under every generator",
+    "0.6 or 0.8",
+    "One of them wins most often under AIC, for each generator.",
+)
 def stable_across_generators(simulation: pd.DataFrame) -> Finding:
     winners = [_winner(simulation, generator, "AIC")[0] for generator in (TWO, THREE, FAILING)]
     return ", ".join(winners), set(winners) <= set(BEST)

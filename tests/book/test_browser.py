@@ -1,0 +1,126 @@
+"""The built pages, in Chromium with the network blocked."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+from urllib.request import url2pathname
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import ktlib as kt
+from tests.book.logs import ODD_SKILLS
+
+DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 375, "height": 700}
+PROSE = """() => {
+    const copy = document.querySelector('article').cloneNode(true);
+    copy.querySelectorAll('pre, code, mjx-container, .cell_output .text_html, h1').forEach(node => node.remove());
+    return copy.textContent;
+}"""
+
+
+@pytest.fixture
+def page(chromium):
+    """A page that fails the test if it reaches for the network, misses a file, throws or opens a dialog."""
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport=DESKTOP)
+        page.route(re.compile("^https?:"), lambda route: route.abort())
+        page.on("requestfailed", lambda request: "ABORTED" in request.failure or faults.append(request.url))
+        page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        yield page
+    assert not faults
+
+
+def visit(page, book, name):
+    page.goto((book / "html" / "chapters" / name).with_suffix(".html").as_uri())
+    page.evaluate("window.MathJax?.startup?.promise")
+
+
+def test_every_page_is_whole_at_both_widths(page, book):
+    pages = sorted((book / "html" / "chapters").rglob("*.html"))
+    assert len(pages) > 30
+    for path in pages:
+        visit(page, book, path)
+        for link in set(page.eval_on_selector_all("a[href]", "links => links.map(link => link.href)")):
+            if (url := urlparse(link)).scheme == "file":
+                target = Path(url2pathname(url.path))
+                assert target.is_file(), link
+                assert not url.fragment or f'id="{unquote(url.fragment)}"' in target.read_text(encoding="utf-8"), link
+        assert page.eval_on_selector_all(
+            "article img", "all => all.every(img => img.naturalWidth > 0 && img.alt.includes(' '))"
+        ), path
+        assert page.locator("article .math").count() == page.locator("article mjx-container").count(), path
+        assert not page.locator("mjx-merror, .output.stderr, .output.traceback").count(), path
+        assert not re.search(r"\$|\\[a-z(\[]|\{glue|\{cite|\*\*", page.evaluate(PROSE)), path
+        assert not re.search(
+            r"Traceback|Warning:|\bnan\b", " ".join(page.locator(".cell_output").all_text_contents())
+        ), path
+        for size in (PHONE, DESKTOP):
+            page.set_viewport_size(size)
+            assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], path
+
+
+def test_search_finds_a_chapter(page, book):
+    visit(page, book, "index")
+    page.locator(".bd-sidebar-primary .search-button__button").click()
+    page.keyboard.type("ghost attempts")
+    page.keyboard.press("Enter")
+    expect(page.locator("#search-results")).to_contain_text("Six models")
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_the_sidebar_opens_and_closes(page, book, size):
+    page.set_viewport_size(size)
+    visit(page, book, "index")
+    link = page.locator(".bd-sidebar-primary a", has_text="Verdicts")
+    for shown in (size is DESKTOP, size is PHONE):
+        expect(link).to_be_in_viewport() if shown else expect(link).not_to_be_in_viewport()
+        if shown == (size is DESKTOP):
+            page.locator(".primary-toggle:visible").first.click()
+
+
+@pytest.mark.parametrize(
+    ("name", "slider", "value", "curve"),
+    [
+        ("recency/3-models", 0, "0.75", lambda answers: kt.along(answers, 0.75)["R"]),
+        (
+            "guess_slip/2-bkt",
+            1,
+            "0.15",
+            lambda answers: [0.2 + 0.65 * k for k in kt.studies.worked.knowledge(answers, 0.3, 0.1, 0.2, 0.15)],
+        ),
+    ],
+    ids=["decay", "slip"],
+)
+def test_a_slider_moves_by_keyboard_to_ktlibs_curve(page, book, name, slider, value, curve):
+    visit(page, book, name)
+    page.locator(".kt-slider input").nth(slider).press("ArrowRight")
+    expect(page.locator(".kt-slider output").nth(slider)).to_have_text(value)
+    heights = [
+        -float(point.split(",")[1])
+        for point in page.locator(".kt-slider polyline").last.get_attribute("points").split()
+    ]
+    expected = list(curve([0, 1, 1, 1, 0, 0, 1, 1, 1]))
+    assert [(y - heights[0]) / 95 + expected[0] for y in heights] == pytest.approx(expected, abs=0.002)
+
+
+def test_a_solution_is_folded_until_it_is_opened(page, book):
+    visit(page, book, "recency/2-prior-work")
+    expect(page.get_by_text("0.622459")).to_be_hidden()
+    page.get_by_text("Show the solution").first.click()
+    expect(page.get_by_text("0.622459")).to_be_visible()
+
+
+def test_odd_names_appear_as_typed_and_nothing_runs(page, odd_book):
+    for path in (odd_book / "html" / "chapters").rglob("*.html"):
+        visit(page, odd_book, path)
+        assert not page.locator(".kt-shown :is(script, b, mjx-container)").count(), path
+    visit(page, odd_book, "report")
+    assert {*ODD_SKILLS, "$odd$ & {names}.csv"} <= set(page.locator(".kt-shown td").all_inner_texts())
+    for name in ("report", "recency/4-3-best-model"):
+        visit(page, odd_book, name)
+        figure = url2pathname(urlparse(page.locator("article img").first.evaluate("img => img.src")).path)
+        assert set(ODD_SKILLS) <= {node.text for node in ElementTree.parse(figure).iter()}

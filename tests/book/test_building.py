@@ -1,0 +1,188 @@
+"""The build's caching and safety, on a book of two short chapters."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+import ktlib as kt
+from ktlib.book import cache, publishing
+from ktlib.book.settings import read_parameters
+from ktlib.paths import BOOK
+from tests.book.logs import EDGES, SMALL
+
+CHAPTER = """---
+jupytext:
+  text_representation: {{extension: .md, format_name: myst}}
+kernelspec: {{display_name: Python 3, language: python, name: python3}}
+---
+
+# A chapter
+
+```{{code-cell}} ipython3
+:tags: [parameters]
+
+# None.
+```
+
+```{{code-cell}} ipython3
+import os, pathlib, time, uuid
+import ktlib as kt
+run = kt.book.start(globals())
+print(uuid.uuid4())
+{}
+```
+"""
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "chapters" / "_static").mkdir(parents=True)
+    shutil.copy(BOOK / "_config.yml", tmp_path)
+    shutil.copy(BOOK / "chapters" / "references.bib", "chapters")
+    Path("_toc.yml").write_text("format: jb-book\nroot: chapters/index\nchapters:\n- file: chapters/other\n")
+    Path("chapters/index.md").write_text(CHAPTER.format("print('right:', run.own('sizes')['right'].item())"))
+    Path("chapters/other.md").write_text(CHAPTER.format("print(run.setting('mastery'))"))
+    EDGES["one student"]().to_csv("log.csv", index=False)
+    return {"data": "log.csv", **read_parameters(SMALL)}
+
+
+def build(parameters, **options):
+    kt.book.build("out", parameters, source=Path.cwd(), **options)
+    return contents(Path("out"))
+
+
+def test_a_rebuild_redoes_what_a_change_affects_and_nothing_else(project):
+    first, second = build(project), build(project | {"mastery": 0.9})
+    outputs = [
+        [json.loads(built[f"notebooks/{name}.ipynb"])["cells"][-1]["outputs"] for built in (first, second)]
+        for name in ("index", "other")
+    ]
+    assert outputs[0][0] == outputs[0][1] and outputs[1][0] != outputs[1][1]
+    rows = pd.read_csv("log.csv")
+    rows.assign(correct=rows["correct"] ^ (rows.index == 0)).to_csv("log.csv", index=False)
+    assert f"right: {pd.read_csv('log.csv')['correct'].sum()}".encode() in build(project)["html/chapters/index.html"]
+
+
+def test_an_analysis_is_cached_on_what_it_reads(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("KTLIB_CACHE", str(tmp_path / "cache"))
+
+    def stored(**changes):
+        build(project | changes, results_only=True)
+        return len(list((tmp_path / "cache").rglob("output.pkl")))
+
+    first = stored()
+    assert (stored(), stored(replicates=3), stored(cutoffs=[0.2, 0.8])) == (first, first + 1, first + 2)
+    monkeypatch.setattr(cache, "MOST_BYTES", 1)
+    assert stored() == 0
+
+
+def test_a_failing_cell_leaves_the_last_good_book(project):
+    good = build(project)
+    Path("chapters/other.md").write_text(CHAPTER.format("1 / 0"))
+    with pytest.raises(kt.LogError, match=r"(?s)other\.md.*ZeroDivisionError"):
+        build(project | {"seed": 1})
+    assert contents(Path("out")) == good and not [
+        child for child in psutil.Process().children() if "ipykernel" in str(child.cmdline())
+    ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_an_interrupted_build_leaves_the_last_good_book_and_no_kernel(project, tmp_path, how):
+    good = build(project, results_only=True)
+    Path("chapters/other.md").write_text(
+        CHAPTER.format(f"pathlib.Path({str(tmp_path / 'pid')!r}).write_text(str(os.getpid())); time.sleep(300)")
+    )
+    script = (
+        "import functools, pathlib, ktlib.book, ktlib.cli;"
+        "ktlib.book.build = functools.partial(ktlib.book.build, source=pathlib.Path.cwd()); ktlib.cli.main()"
+    )
+    process = subprocess.Popen(
+        [sys.executable, "-c", script, "build", "log.csv", "-o", "out", "-f", SMALL], stderr=subprocess.PIPE
+    )
+    while not (Path("pid").exists() and Path("pid").read_text()):
+        assert process.poll() is None
+        time.sleep(0.1)
+    kernel = psutil.Process(int(Path("pid").read_text()))
+    process.send_signal(getattr(signal, how))
+    assert b"Traceback" not in process.communicate(timeout=60)[1] and process.returncode
+    for _ in range(300):
+        if not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE:
+            break
+        time.sleep(0.1)
+    else:
+        pytest.fail("the kernel is still running")
+    assert contents(Path("out")) == good
+
+
+@pytest.mark.parametrize(("module", "name"), [(shutil, "copyfile"), (Path, "rename")], ids=["copying", "renaming"])
+def test_a_full_disk_leaves_the_last_good_book(project, monkeypatch, module, name):
+    good, real, calls = build(project, results_only=True), getattr(module, name), []
+
+    def fills_up(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            raise OSError(28, "No space left on device")
+        return real(*arguments)
+
+    monkeypatch.setattr(module, name, fills_up)
+    with pytest.raises(OSError, match="No space"):
+        build(project | {"seed": 1}, results_only=True)
+    assert contents(Path("out")) == good
+
+
+def test_the_users_files_are_never_replaced_or_removed(project):
+    mine = {"notes.txt": b"mine", "results/mine.csv": b"mine", "html/mine.html": b"mine"}
+    for name, content in mine.items():
+        Path("out", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("out", name).write_bytes(content)
+    build(project)
+    Path("out/notebooks/index.ipynb").write_text("edited")
+    after = build(project, results_only=True)
+    assert (
+        mine.items() <= after.items() and after["notebooks/index.ipynb"] == b"edited" and "html/index.html" not in after
+    )
+    with pytest.raises(kt.LogError, match=r"would replace 'notebooks/index\.ipynb'"):
+        build(project)
+    with pytest.raises(kt.LogError, match=r"would replace 'results/sizes\.csv'"):
+        build(project | {"data": "out/results/sizes.csv"}, results_only=True)
+    assert contents(Path("out")) == after
+
+
+def test_two_builds_into_one_folder_leave_one_of_them_whole(tmp_path):
+    def publish(number):
+        for name in ("run.json", *(f"html/{number}-{page}.html" for page in range(40)), "html/index.html"):
+            (tmp_path / str(number) / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / str(number) / name).write_text(str(number))
+        publishing.publish(tmp_path / str(number), tmp_path / "out")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(publish, range(12)))
+    found = [content for name, content in contents(tmp_path / "out").items() if not name.startswith(".")]
+    assert len(found) == 42 and len(set(found)) == 1
+
+
+def test_a_missing_browser_is_said_before_any_work(project, monkeypatch):
+    monkeypatch.setenv("KTLIB_BROWSER", "no-such-browser")
+    with pytest.raises(kt.LogError, match="Chromium, Chrome or Edge"):
+        build(project, pdf=True)
+    assert not Path("out").exists()
+
+
+def test_a_misspelt_parameter_stops_a_chapter_run_alone():
+    with pytest.raises(kt.LogError, match="Did you mean 'replicates'"):
+        kt.book.start({"replicats": 5})

@@ -1,0 +1,149 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import ktlib as kt
+from ktlib.cli import cli
+from ktlib.cli.models import MODELS
+from ktlib.models.catalogue import CATALOGUE
+from ktlib.paths import DATA
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copyfile(DATA / "example.txt", "log.txt")
+
+
+def run(line):
+    return CliRunner().invoke(cli, line, catch_exceptions=False).stdout
+
+
+def test_help_and_version():
+    assert kt.__version__ in run("--version") and set(CATALOGUE) <= set(MODELS.replace(",", "").split())
+    for name in cli.commands:
+        assert ("--kc-model" in run(f"{name} --help")) == (name not in ("fetch", "simulate"))
+
+
+def test_describe():
+    found = json.loads(run("describe log.txt --kc-model Unit --json"))
+    assert (found["answers"], found["students"], found["skills"]) == (1501, 32, 3) and found["notes"]
+    assert "1,501  answers" in run("describe log.txt")
+
+
+def test_describe_loads_no_compiler_and_a_fit_no_plots():
+    script = (
+        "import sys, ktlib; log = ktlib.read_log('log.txt'); ktlib.describe(log); assert 'numba' not in sys.modules;"
+        "ktlib.BKT().fit(log); print({'matplotlib', 'papermill', 'sphinx', 'statsmodels'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_fit_and_predict_match_the_library():
+    run("fit log.txt --model R-PFA -p success_decay 0.5 -o model.json --students")
+    run("predict model.json log.txt --students fitted --keep Class -o out.parquet")
+    log = kt.read_log("log.txt")
+    found = pd.read_parquet("out.parquet")
+    assert found["p_correct"].tolist() == kt.RPFA(0.5).fit(log).predict(log, students="fitted")["p_correct"].tolist()
+    assert found["Class"].tolist() == pd.read_csv("log.txt", sep="\t")["Class"][found["source_row"]].tolist()
+
+
+def test_history_and_merge():
+    rows = pd.read_csv("log.txt", sep="\t").query("`Attempt At Step` == 1")
+    early = rows.groupby("Anon Student Id").cumcount() < 20
+    rows[early].to_csv("early.csv", index=False)
+    rows[~early].to_csv("late.csv", index=False)
+    run("fit early.csv late.csv --merge -o model.json")
+    run("predict model.json late.csv --history early.csv -o later.csv")
+    run("predict model.json early.csv late.csv --merge -o whole.csv")
+    assert (
+        pd.read_csv("later.csv")["p_correct"].tolist()
+        == pd.read_csv("whole.csv").query("source == 'late.csv'")["p_correct"].tolist()
+    )
+    assert run("predict model.json late.csv --history early.csv --state") == run("predict model.json log.txt --state")
+
+
+def test_compare():
+    run("compare log.txt -m bkt -m afm --folds Class -o table.csv")
+    log = kt.read_log("log.txt", keep="Class")
+    expected = kt.cross_validate({"BKT": kt.BKT(), "AFM": kt.AFM()}, log, folds="Class").summary()["log_loss"]
+    assert pd.read_csv("table.csv", index_col="model")["log_loss"].to_dict() == pytest.approx(expected.to_dict())
+    assert run("compare log.txt --kc-model all") == run("compare log.txt --kc-model Unit --kc-model Default")
+
+
+@pytest.mark.parametrize("kind", ["two-states", "skill-builder", "geometry"])
+def test_simulated_logs_say_so_and_read_back(kind):
+    for _ in range(2):
+        said = run(f"simulate {kind} --students 50 -o made.csv")
+    assert (
+        f"{len(kt.read_log('made.csv')):,} simulated answers" in said
+        and "(simulated)" in pd.read_csv("made.csv")["source"][0]
+    )
+
+
+def test_names_stay_text_in_csv_and_on_the_terminal(command):
+    names = ["=1+1", "+a", "-b", "@c", "[red]x", "\x1b[31m", "分数"]
+    pd.DataFrame({"student": "=cmd", "skill": names, "correct": 1, "KC (\x1b[2J)": "", "KC (b)": ""}).to_csv("odd.csv")
+    run("fit odd.csv -o model.json")
+    run("predict model.json odd.csv -o out.csv")
+    run("predict model.json odd.csv -o out.json")
+    assert pd.read_csv("out.csv")["skill"].tolist() == ["'=1+1", "'+a", "'-b", "'@c", *names[4:]]
+    assert pd.read_csv("out.csv")["student"][0] == "'=cmd" and pd.read_json("out.json")["skill"].tolist() == names
+    shown = (
+        command("predict", "model.json", "odd.csv").stdout
+        + command("describe", "odd.csv", "--kc-model", "z", fails=True).stderr
+    )
+    assert "\x1b" not in shown and "[red]x" in shown and "分数" in shown
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit log.txt -o log.txt", "is an input"),
+        ("fit log.txt -o mine.csv", "did not write it"),
+        ("simulate -o mine.csv", "did not write it"),
+        ("compare log.txt -o mine.csv", "did not write it"),
+        ("predict model.json log.txt -o model.json", "is an input"),
+        ("predict model.json log.txt -o out.xlsx", "must end in"),
+        ("predict mine.csv log.txt", "not a saved model"),
+        ("describe nothing.csv", "neither a file nor"),
+        ("describe log.txt mine.csv", "--merge"),
+        ("describe log.txt -c pupil=x", "not a role"),
+        ("fit log.txt -m rpfaa", "Did you mean 'rpfa'"),
+        ("fit log.txt -m rpfa -p decay 2", "no option 'decay'"),
+        ("fit log.txt -m rpfa -p success_decay high", "from 0 to 1"),
+        ("fit log.txt -m logistic -p terms R", "cannot be"),
+        ("build -p replicats 5", "Did you mean 'replicates'"),
+        ("build -p folds 1", "folds cannot be '1'"),
+        ("build -p cutoffs 0.9,0.1", "first must be below"),
+        ("build -p decays [0.5,2]", "less than or equal to 1"),
+        ("build -p parts recency", "--results-only"),
+        ("build -f mine.csv", "a line for each parameter"),
+        ("build nothing.csv", "neither a file nor"),
+    ],
+)
+def test_mistakes_are_refused_and_destroy_nothing(tmp_path, line, message):
+    (tmp_path / "mine.csv").write_text("student,skill,correct\na,x,1\n")
+    run("fit log.txt -o model.json")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(kt.LogError, match=message):
+        run(line)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_error_is_one_line_with_no_traceback(command):
+    assert command("describe", "nothing.csv", fails=True).stderr.count("\n") == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_progress_shows_only_on_a_terminal(command):
+    line = [sys.executable, "-m", "ktlib", "compare", "log.txt", "-m", "bkt"]
+    on_terminal = subprocess.check_output(
+        [sys.executable, "-c", f"import pty; pty.spawn({line})"], stdin=subprocess.DEVNULL, env={"TERM": "xterm"}
+    )
+    assert b"Comparing" in on_terminal and "Comparing" not in command(*line[3:]).stderr

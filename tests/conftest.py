@@ -1,0 +1,66 @@
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import ktlib as kt
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+hypothesis.settings.load_profile("seeded")
+
+
+def lacking(reason):
+    """Skip a test for want of something, except in CI, which must have it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ.setdefault("KTLIB_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def real():
+    """Loads a public data set, without ever downloading one."""
+
+    @cache
+    def load(name, split=None):
+        if not kt.datasets.registry()[name].present:
+            lacking(f"needs the data set {name} under KTLIB_DATA")
+        return kt.datasets.load(name, split)
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def exports():
+    folder = Path(os.environ.get("KTLIB_DATA", "nowhere")).absolute() / "formats"
+    if not folder.is_dir():
+        lacking("needs real exports in the folder formats under KTLIB_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (found := shutil.which(os.environ.get("KTLIB_BROWSER", "chromium"))):
+        lacking("needs chromium on PATH, or KTLIB_BROWSER")
+    return found
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs `ktlib` in a new process, and checks how it ended."""
+
+    def run(*arguments, fails=False, **options):
+        done = subprocess.run(
+            [sys.executable, "-m", "ktlib", *map(str, arguments)], capture_output=True, encoding="utf-8", **options
+        )
+        assert "Traceback" not in done.stderr and bool(done.returncode) == fails, done.stderr
+        return done
+
+    return run

@@ -1,0 +1,45 @@
+"""Every model and option. The tests of leaks, saving and tracking all run over this list."""
+
+from functools import cache
+
+import ktlib as kt
+from ktlib import Term
+from ktlib.models.catalogue import CATALOGUE
+from tests.simulated import rich_rows
+
+KEEP = ["cohort", "lag"]
+OWN_TERMS = [Term("column", column="lag"), Term("S", log=True), Term("R", 0.9, over="student", ghosts=0)]
+MODELS = {key: model for key, (_, model) in CATALOGUE.items()} | {
+    "afm, fixed": kt.AFM(effects="fixed"),
+    "rpfa, fixed, no ghosts": kt.RPFA(effects="fixed", ghosts=0),
+    "rpfa, mixed, tuned": kt.RPFA(tune_decays=True),
+    "pfa, fixed, tuned": kt.PFA(effects="fixed", tune_decays=True),
+    "rpfa, q-matrix": kt.RPFA(effects="penalised", q_matrix=True),
+    "item-rpfa, q-matrix": kt.ItemRPFA(q_matrix=True),
+    "own terms, mixed": kt.Logistic([*OWN_TERMS, Term("F", over="item", by=None)]),
+    "own terms, fixed": kt.Logistic(OWN_TERMS, effects="fixed"),
+    "own terms, penalised": kt.Logistic(
+        [*OWN_TERMS, Term("R", 0.5, by="item"), Term("T", over="item", by="item")], effects="penalised", q_matrix=True
+    ),
+    "bkt, bounded": kt.BKT(priors=None, max_guess=0.3, max_slip=0.1),
+    "bkt, unbounded": kt.BKT(priors=None, max_guess=1, max_slip=1),
+    "bkt, fixed": kt.BKT(fixed={"guess": 0.25, "slip": {"k1": 0.05}, "forget": 0.02}),
+    "bkt, learn by item": kt.BKT(by={"learn": "item", "forget": "widget"}, forgetting=True),
+    "bkt, learn by pair": kt.BKT(by={"learn": "item_pair", "guess": "item_pair"}),
+    "bkt, initial by cohort": kt.BKT(by={"initial": "cohort"}, shrinkage=0),
+    "bkt, q-matrix": kt.BKT(q_matrix=True),
+    "bkt, q-matrix, students, items": kt.BKT(q_matrix=True, student_effect=True, by={"slip": "item"}),
+    "bkt, q-matrix, context": kt.BKT(q_matrix=True, context=True, by={"initial": "item"}),
+    "contextual, untruncated": kt.ContextualBKT(truncate=None),
+}
+
+
+@cache
+def fitted(name):
+    return MODELS[name].fit(kt.read_log(rich_rows(0), keep=KEEP))
+
+
+def later_rows():
+    """Other answers by five of the same students, with a skill, an item and a cohort that training lacked."""
+    rows = rich_rows(1, students=5)
+    return rows.replace({"skill": {"k1": "unseen", "k0~~k2": "k0~~unseen"}, "item": {"i3": "i9"}, "cohort": {"B": "C"}})

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+import ktlib as kt
+from ktlib.models.bkt.contextual import Labelled
+from ktlib.models.bkt.regression import backward_regression
+from ktlib.studies.worked import worked_labels
+from tests.simulated import rich_rows, sequences
+
+
+def test_the_worked_labels():
+    labels = worked_labels()
+    assert labels["slip label"].tolist() == pytest.approx([0.99132, 0.95940, 0.95034, 0.73235], abs=1e-5)
+    assert (1 - labels["guess label"]).tolist() == pytest.approx([0.99906, 0.99549, 0.99443, 0.96232], abs=1e-5)
+
+
+def test_backward_selection_matches_refitting_every_candidate():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(500, 8)) + rng.normal(size=(500, 1))
+    y, kept = x[:, :3] @ [1, -0.5, 0.1] + rng.normal(size=500), list(range(8))
+
+    def ols(columns):
+        return sm.OLS(y, sm.add_constant(x[:, columns])).fit()
+
+    while (
+        ols(fewer := min(([k for k in kept if k != out] for out in kept), key=lambda some: ols(some).aic)).aic
+        < ols(kept).aic
+    ):
+        kept = fewer
+    found = backward_regression(np.column_stack([x, np.ones(500)]), y, list("abcdefghi"))
+    assert found.index.tolist() == ["intercept", *("abcdefgh"[k] for k in kept)] and len(kept) < 8
+    np.testing.assert_allclose(found, np.column_stack([ols(kept).params, ols(kept).bse]), rtol=1e-6)
+
+
+def test_truncation_trains_on_exactly_the_actions_between_the_cutoffs():
+    log = kt.read_log(rich_rows(students=150))
+    base = kt.BKT(max_guess=1, max_slip=1).fit(log)
+    labels = kt.contextual_labels(base, log)[~log.frame["skill"].map(base.skills["degenerate"]).astype(bool)]
+    labels = labels.dropna(subset=["guess", "slip"], how="all")
+    counts = kt.ContextualBKT((0.2, 0.7)).fit(log).counts
+    assert (counts["labelled"], counts["training"]) == (
+        len(labels),
+        labels["known_before"].between(0.2, 0.7, "neither").sum(),
+    )
+
+
+def test_the_refit_minimises_squared_error():
+    log = kt.read_log(rich_rows(students=80).assign(skill="a"))
+    fit = kt.ContextualBKT().fit(log)
+    found, first = fit.predict(log), log.sequences.first
+
+    def error(initial, learn):
+        total = 0
+        for start, right, guess, slip in zip(first, log.correct, found["guess"], found["slip"], strict=True):
+            if start:
+                known = initial
+            p = known * (1 - slip) + (1 - known) * guess
+            total += (right - p) ** 2
+            known = known * (1 - slip) / p if right else known * slip / (1 - p)
+            known += (1 - known) * learn
+        return total
+
+    best = fit.skills[["initial", "learn"]].to_numpy()[0]
+    assert all(
+        error(*best) <= error(*np.clip(best + step, 0, 1)) + 1e-4 for step in np.vstack([np.eye(2), -np.eye(2)]) * 0.01
+    )
+
+
+def test_a_control_is_bkt_with_one_guess_and_slip():
+    log = kt.read_log(rich_rows())
+    control = Labelled(log).control(0.3, 0.15)
+    same = kt.BKT(fixed={"guess": 0.3, "slip": 0.15, **control.skills[["initial", "learn"]].to_dict()}).fit(log)
+    np.testing.assert_allclose(control.predict(log)["known_after"], same.predict(log)["known_after"])
+
+
+def test_with_nothing_to_label_it_says_so():
+    with pytest.raises(kt.LogError, match="no action is left"):
+        kt.ContextualBKT().fit(kt.read_log(sequences("01", "10", "11")))
