@@ -2,7 +2,8 @@
 
 import shutil
 
-from ktlib.book.run import Run, run_json
+from ktlib import plots
+from ktlib.book.run import Run, recorded, run_json
 from ktlib.book.settings import Settings
 from ktlib.export import write_table
 from ktlib.paths import DATA
@@ -36,3 +37,4 @@ if __name__ == "__main__":
     for name in RECORDS:
         print(f"Recording {name}", flush=True)
         record(name)
+    plots.aic(recorded("decay_grid"), 2).savefig(DATA / "recorded" / "figure-2.png", dpi=130)  # for the README

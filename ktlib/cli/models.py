@@ -155,8 +155,8 @@ def predict(
 @options.scheduler
 @options.reads_logs
 def compare(
-    data: tuple[str, ...], keys: tuple[str, ...], settings: tuple[tuple[str, str], ...], folds: str, output: Path | None,
-    seed: int, scheduler: str | None, merge: bool, reading: dict[str, Any],
+    data: tuple[str, ...], keys: tuple[str, ...], settings: tuple[tuple[str, str], ...], folds: str,
+    output: Path | None, seed: int, scheduler: str | None, merge: bool, reading: dict[str, Any],
 ) -> None:  # fmt: skip
     """Score model families, or KC models, on the same held-out students.
 

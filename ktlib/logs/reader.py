@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from ktlib.errors import LogError
 from ktlib.limits import check_limit
@@ -84,6 +85,7 @@ def read_log(
         all(across_skills),
     )
     check_limit("skills", len(log.skills), name)
+    pyarrow.default_memory_pool().release_unused()  # the cells' memory, which a fit can use
     return log
 
 

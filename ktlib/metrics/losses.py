@@ -34,7 +34,7 @@ LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def _mean(loss: str, correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None) -> float:
-    return float(np.average(LOSSES[loss](errors(correct, p)), weights=weights))
+    return float(np.average(LOSSES[loss](errors(correct, p)), weights=None if weights is None else np.asarray(weights)))
 
 
 def zero_one_loss(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:

@@ -19,7 +19,8 @@ MEASURES = {
 def comparison(differences: pd.DataFrame, measure: str = "log_loss") -> Figure:
     """Each model less the baseline on held-out students, from `Scores.differences`."""
     table = differences[differences["measure"] == measure]
-    models = list(max((rows for _, rows in table.groupby(table.get("log", "baseline"))), key=len)["model"])
+    fullest = max((rows for _, rows in table.groupby("log" if "log" in table else "baseline")), key=len)
+    models = list(dict.fromkeys([*fullest["model"], *table["model"]]))
     figure, parts = panels(table, columns=4, height=0.8 + 0.18 * len(models), sharey=True)
     for ax, rows in parts:
         y, colours = rows["model"].map(models.index), rows["model"].map(colour_of)

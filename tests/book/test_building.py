@@ -50,7 +50,7 @@ def contents(folder):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "chapters" / "_static").mkdir(parents=True)
+    shutil.copytree(BOOK / "chapters" / "_static", "chapters/_static")
     shutil.copy(BOOK / "_config.yml", tmp_path)
     shutil.copy(BOOK / "chapters" / "references.bib", "chapters")
     Path("_toc.yml").write_text("format: jb-book\nroot: chapters/index\nchapters:\n- file: chapters/other\n")

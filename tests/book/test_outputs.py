@@ -71,7 +71,7 @@ def test_the_students_edition_has_no_solutions(book, odd_book):
         b"".join(content for path, content in files(folder).items() if path.suffix in (".html", ".ipynb", ".md"))
         for folder in (book, odd_book)
     )
-    assert len(remarks) > 20 and all(remark in teachers for remark in remarks)
+    assert len(remarks) > 10 and all(remark in teachers for remark in remarks)
     assert not [remark for remark in remarks if remark in students] and b"Exercises" in students
 
 

@@ -19,7 +19,7 @@ from ktlib.logs.log import Log
 from ktlib.metrics.losses import log_loss
 from ktlib.models.base import Model
 from ktlib.models.columns import check_not_the_outcome
-from ktlib.models.logistic.design import Design, per_skill
+from ktlib.models.logistic.design import Design
 from ktlib.models.logistic.fit import LogisticFit
 from ktlib.models.logistic.fixed import regress
 from ktlib.models.logistic.laplace import Crossing, Laplace, Point
@@ -152,31 +152,34 @@ class Penalised(Estimator):
     def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool, shrinkage: float | None) -> None:
         super().__init__(log, terms, q_matrix)
         self.shrinkage, self.items = shrinkage, {}
+        self._indices: dict[tuple[str, int], tuple[np.ndarray, np.ndarray]] = {}
         self.solution: Solution | None = None
         if any(term.kind == "surprise" for term in terms):
             self.items["expected"], self.design.expected = expected_by_item(log)
 
     def solve(self, terms: Sequence[Term]) -> float:
         self.terms = tuple(terms)
-        design, n = self.design, len(self.log)
-        dense, blocks = (
-            np.empty((len(terms), n), np.float32),
-            [scipy.sparse.csr_array((n, 0), dtype=np.float32)],
-        )
-        for row, term in zip(dense, terms, strict=True):
-            found = design.values(term)
-            row[:] = design.shared(term, found)
-            if term.by:
-                levels = design.levels(term)
-                answer = np.arange(n, dtype=np.int32)[design.links.answer if per_skill(term) else slice(None)]
-                used = (levels.codes >= 0) & (found != 0)
-                entries = found[used].astype(np.float32), (answer[used], levels.codes[used].astype(np.int32))
-                blocks.append(scipy.sparse.csr_array(entries, (n, len(levels.categories))))
-        self.group = np.repeat(np.arange(len(blocks) - 1), [block.shape[1] for block in blocks[1:]])
-        sparse = scipy.sparse.hstack(blocks, format="csr")
-        del blocks, found
-        self.solution = Regression(dense, sparse, self.group, self.log.correct).fit(self.shrinkage, self.solution)
+        dense = np.empty((len(terms), len(self.log)), np.float32)
+        blocks = [self._column(term, row) for term, row in zip(terms, dense, strict=True)]
+        regression = Regression(dense, [block for block in blocks if block is not None], self.log.correct)
+        self.solution = regression.fit(self.shrinkage, self.solution)
         return self.solution.objective
+
+    def _column(self, term: Term, shared: np.ndarray) -> scipy.sparse.csr_array | None:
+        """Fill in a term's shared column. If it varies, return its columns for each skill or item."""
+        design, found = self.design, self.design.values(term)
+        shared[:] = design.shared(term, found)
+        if not term.by:
+            return None
+        key, levels = (term.by, len(found)), design.levels(term)
+        if key not in self._indices:
+            ends = np.cumsum(design.by_answer(term, np.ones(len(found))), dtype=np.int32)
+            self._indices[key] = np.maximum(levels.codes, 0).astype(np.int32), np.append(np.int32(0), ends)
+        entries = (found * (levels.codes >= 0)).astype(np.float32)
+        block = scipy.sparse.csr_array((entries, *self._indices[key]), (len(shared), len(levels.categories)))
+        if np.array_equal(entries, shared):
+            block.data = shared  # one copy serves both
+        return block
 
     def result(self, model: Model) -> LogisticFit:
         solution, sd = self.solution, np.zeros(len(self.terms))
@@ -185,7 +188,7 @@ class Penalised(Estimator):
         tables: dict[str, dict[str, Any]] = {"skill": {}, "item": dict(self.items)}
         for group, k in enumerate(k for k, term in enumerate(self.terms) if term.by):
             term = self.terms[k]
-            tables[str(term.by)][term.name] = mean[k] + solution.deviations[self.group == group]
+            tables[str(term.by)][term.name] = mean[k] + solution.deviations[group]
             sd[k] = np.sqrt(solution.variances[group])
         items = tables["item"]
         fit = self._fit(

@@ -13,6 +13,7 @@ so Newton's method needs about six evaluations.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 import scipy.optimize
 
 from ktlib.logs.log import Log
@@ -101,11 +102,15 @@ class Laplace:
                 trial = self.evaluate(parameters, point.deviations + step @ point.response, point.factor, promise)
                 if trial.objective > point.objective - point.error - trial.error - TOLERANCE / 10:
                     break
-                step, promise = step / 3, promise / 3
+                # The variances' step counts on the means' whole step, so it must shrink faster.
+                step, promise = step / np.where(np.isinf(self.low), 2, 4), promise / 2
             else:
                 point.converged = promise < 1e-3
                 break
-            hessian = trial.information if promise > 10 else _secant(hessian, step, point.gradient - trial.gradient)
+            # The gradient's change is a guide to the curvature only over a short step, in what is free to move.
+            moved = np.abs(trial.variance - point.variance) / np.maximum(trial.variance, point.variance)
+            change = (point.gradient - trial.gradient) * np.append(np.ones(len(self.x)), moved > 1e-9)
+            hessian = trial.information if promise > 0.3 or moved.max() > 0.5 else _secant(hessian, step, change)
             point = trial
         return point
 
@@ -143,25 +148,47 @@ class Laplace:
         log_variances = np.log(variance) @ np.bincount(crossing.group)
         loglik = value + (decrement - factor.log_determinant - slope @ step - log_variances) / 2
 
-        pull, drift = u * precision, factor.solve(slope) * precision / 2
         posterior = np.append(students, np.diagonal(skills, axis1=1, axis2=2))
-        expected = crossing.total((1 - posterior * precision) * precision)  # what pull^2 should sum to
-        observed = crossing.total(pull**2)
-        by_mean = crossing.total(pull - drift)[1:] - MEAN_PRECISION * mean
-        gradient = np.append(by_mean, (observed - expected) / 2 - crossing.total(drift * pull))
+        derivatives = self._derivatives(mean, u, precision, factor, factor.solve(slope) * precision / 2, posterior)
+        return Point(parameters, u, factor, loglik, *derivatives, decrement)
 
-        # Each parameter shifts the effects' prior in one direction, and the data resist that shift.
-        member = crossing.group == np.arange(q + 1)[:, None]
-        shifts = np.vstack([member[1:], member * (pull + 1e-100)])
-        moved = np.array([factor.solve(shift * precision) for shift in shifts])
-        information = (shifts - moved) @ (shifts * precision).T
-        # Rescaled so, the step is exact for a balanced design, however far off the variance is.
-        rescale = np.append(np.ones(q), np.sqrt(np.abs(expected) / (shifts[q:] ** 2).sum(axis=1) / 2))
-        information *= np.outer(rescale, rescale)
-        information[:q, q:] = information[q:, :q] = 0
-        information[:q, :q] += MEAN_PRECISION * np.eye(q)
-        moved[:q] -= shifts[:q]
-        return Point(parameters, u, factor, loglik, gradient, information, moved, decrement)
+    def _derivatives(
+        self,
+        mean: np.ndarray,
+        u: np.ndarray,
+        precision: np.ndarray,
+        factor: Factor,
+        drift: np.ndarray,
+        posterior: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The gradient, the information and the response. `drift` is how the log-determinant bends the pull.
+
+        Each parameter shifts the effects' prior in some direction, and its information is how far the data
+        resist that shift. The variances are judged as if the means had already taken their Newton step, or a
+        wrong mean would pass for a large variance.
+        """
+        total, q, pull = self.crossing.total, len(mean), u * precision
+        member = self.crossing.group == np.arange(q + 1)[:, None]
+
+        def resist(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            moved = np.array([factor.solve(shift * precision) for shift in shifts])
+            return moved, (shifts - moved) @ (shifts * precision).T
+
+        by_mean = total(pull - drift)[1:] - MEAN_PRECISION * mean
+        with_means, of_means = resist(1.0 * member[1:])
+        with_means, of_means = with_means - member[1:], of_means + MEAN_PRECISION * np.eye(q)
+        pull = pull + np.linalg.solve(of_means, by_mean) @ with_means * precision + 1e-100
+
+        spread = (1 - posterior * precision) * precision  # each effect's expected pull^2
+        by_variance = total(pull**2 - spread) / 2 - total(drift * pull)
+        with_variances, of_variances = resist(member * pull)
+        # Rescaled so, the step is exact for a balanced design, however far off the variance is. The
+        # expected information is at least half the sum of spread^2, which guards groups of few effects.
+        rescale = np.sqrt(np.abs(total(spread)) / total(pull**2) / 2)
+        of_variances *= np.outer(rescale, rescale)
+        np.fill_diagonal(of_variances, np.maximum(np.diag(of_variances), total(spread**2) / 2))
+        information = scipy.linalg.block_diag(of_means, of_variances)
+        return np.append(by_mean, by_variance), information, np.vstack([with_means, with_variances])
 
     def _mode(
         self, mean: np.ndarray, variance: np.ndarray, u: np.ndarray, factor: Factor | None, tolerance: float

@@ -69,32 +69,28 @@ def sample_posterior(fit: Fit, log: Log, chains: int = 4, draws: int = 500, seed
         return chain, chain.sample(length)
 
     kept: list[list[tuple[np.ndarray, ...]]] = [[] for _ in running]
-    for length in [draws] + [draws // 3] * EXTENSIONS:
-        results = run_jobs(partial(advance, length=length), running, "Markov chains")
+    for extensions_left in range(EXTENSIONS, -1, -1):
+        results = run_jobs(partial(advance, length=draws // 3 if kept[0] else draws), running, "Markov chains")
         running = [chain for chain, _ in results]
         kept = [old + new for old, (_, new) in zip(kept, results, strict=True)]
-        posterior = _summarise(fit, *(np.array([[draw[k] for draw in chain] for chain in kept]) for k in range(4)))
-        if posterior.converged:
-            break
+        skills, *shared = (np.array([[draw[k] for draw in chain] for chain in kept]) for k in range(4))
+        population = _population(fit, *shared)
+        if population["converged"].all() or not extensions_left:  # these few are the slowest to converge
+            keys = pd.MultiIndex.from_product([fit.skills.index, fit.coefficients.index], names=["skill", "term"])
+            posterior = Posterior(_table(skills.reshape(chains, len(kept[0]), -1), keys), population, skills)
+            if posterior.converged:
+                break
     return posterior
 
 
-def _summarise(
-    fit: LogisticFit, skills: np.ndarray, means: np.ndarray, students: np.ndarray, covariance: np.ndarray
-) -> Posterior:
-    names, varying = [term.name for term in fit.terms], [term.name for term in fit.terms if term.by]
-    sd = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))
-    population = {f"mean {name}": means[..., k] for k, name in enumerate(names)}
-    population |= {f"sd {name}": sd[..., k] for k, name in enumerate(varying)}
+def _population(fit: LogisticFit, means: np.ndarray, students: np.ndarray, covariance: np.ndarray) -> pd.DataFrame:
+    varying, sd = [term.name for term in fit.terms if term.by], np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))
+    draws = {f"mean {term.name}": means[..., k] for k, term in enumerate(fit.terms)}
+    draws |= {f"sd {name}": sd[..., k] for k, name in enumerate(varying)}
     for a, b in itertools.combinations(range(len(varying)), 2):
-        population[f"correlation {varying[a]}, {varying[b]}"] = covariance[..., a, b] / (sd[..., a] * sd[..., b])
-    population["sd student"] = np.sqrt(students[..., 0, 0])
-    by_skill = pd.MultiIndex.from_product([fit.skills.index, names], names=["skill", "term"])
-    return Posterior(
-        _table(skills.reshape(*skills.shape[:2], -1), by_skill),
-        _table(np.stack(list(population.values()), axis=-1), pd.Index(population, name="parameter")),
-        skills,
-    )
+        draws[f"correlation {varying[a]}, {varying[b]}"] = covariance[..., a, b] / (sd[..., a] * sd[..., b])
+    draws["sd student"] = np.sqrt(students[..., 0, 0])
+    return _table(np.stack(list(draws.values()), axis=-1), pd.Index(draws, name="parameter"))
 
 
 def _table(draws: np.ndarray, index: pd.Index) -> pd.DataFrame:

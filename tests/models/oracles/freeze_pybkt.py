@@ -1,4 +1,4 @@
-"""Froze pybkt.csv: the log-likelihood of the predictions of pyBKT 1.4 (pure Python) on simulated_items.csv."""
+"""Froze pybkt.csv: the log-likelihood of the predictions of pyBKT 1.4 (C++ build, 20 starts) on simulated_items.csv."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ variants = {
 }
 found = {}
 for name, options in variants.items():
-    model = Model(seed=0, parallel=False)
+    model = Model(seed=0, num_fits=20, parallel=False)
     model.fit(data=log.copy(), **options)
     predicted = model.predict(data=log.copy())
     found[name] = np.log(1 - (predicted["correct"] - predicted["correct_predictions"]).abs()).sum()

@@ -1,4 +1,4 @@
-"""Froze pymc.csv: R-PFA's posterior on simulated_varied.csv by NUTS, under the sampler's priors. Needs PyMC."""
+"""Froze pymc.csv: R-PFA's posterior on simulated_varied.csv, under the sampler's priors. Needs PyMC."""
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,18 @@ rms = np.sqrt((x**2).mean(axis=0))
 with pm.Model():
     # An inverse Wishart with 4 degrees of freedom and scale 4 diag(mixing), by Bartlett's decomposition.
     mixing = pm.Gamma("mixing", 0.5, (rms / 2.5) ** 2, shape=3)
-    bartlett = pt.diag(pt.sqrt(pm.ChiSquared("diagonal", np.array([4, 3, 2]), shape=3)))
-    bartlett = pt.set_subtensor(bartlett[np.tril_indices(3, -1)], pm.Normal("below", shape=3))
-    root = pt.sqrt(4 * mixing)[:, None] * pt.linalg.inv(bartlett).T
-    pm.Deterministic("covariance", root @ root.T)
+    a, b, c = (pt.sqrt(pm.ChiSquared(f"diagonal {degrees}", degrees)) for degrees in (4, 3, 2))
+    d, e, f = (pm.Normal(f"below {k}") for k in range(3))
+    inverse = [[1 / a, 0, 0], [-d / (a * b), 1 / b, 0], [(d * f - b * e) / (a * b * c), -f / (b * c), 1 / c]]
+    root = (
+        pt.sqrt(4 * mixing)[:, None] * pt.stack([pt.stack([1.0 * pt.as_tensor(v) for v in row]) for row in inverse]).T
+    )
+    pm.Deterministic("covariance", (root[:, None] * root).sum(axis=2))
     mean = pm.Normal("mean", 0, 10 / rms, shape=3)
-    b = pm.Deterministic("b", mean + pm.Normal("z", shape=(len(skills), 3)) @ root.T)
+    slopes = pm.Deterministic("b", mean + (pm.Normal("z", shape=(len(skills), 1, 3)) * root).sum(axis=2))
     ability = pm.HalfStudentT("sd", nu=2, sigma=2.5) * pm.Normal("u", shape=int(student.max()) + 1)
-    pm.Bernoulli("correct", logit_p=ability[student] + (b[skill] * x).sum(axis=1), observed=log["correct"])
-    draws = pm.sample(3000, chains=4, cores=1, target_accept=0.95, random_seed=0, progressbar=False).posterior
+    pm.Bernoulli("correct", logit_p=ability[student] + (slopes[skill] * x).sum(axis=1), observed=log["correct"])
+    draws = pm.sample(2500, tune=600, chains=2, target_accept=0.9, random_seed=0, progressbar=False).posterior
 
 terms, covariance = ["intercept", "R(0.7)", "F(0.1)"], draws["covariance"].values
 sd = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))

@@ -1,0 +1,153 @@
+"""The benchmark command. Every measurement is a process of its own, so that its peak memory is its own."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+HERE = Path(__file__).parent
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1")
+PEERS = {
+    "mixed": ("One mixed R-PFA fit", ["GPBoost", "lme4"]),
+    "grid": ("The grid of 123 models", ["GPBoost"]),
+    "bkt": ("BKT", ["hmm-scalable", "pyBKT"]),
+    "fixed": ("The simulation, per fit", ["glum", "statsmodels"]),
+    "mcmc": ("MCMC, per effective draw", ["MCMCglmm"]),
+    "update": ("One live update", ["pyBKT"]),
+    "read": ("Reading a 50 MB export", ["pandas"]),
+}
+SHAPES = ("quiz", "paper", "carnegie09", "many skills", "many students", "long runs")
+SIZES = ("2M answers", "20M answers", "50k students", "500k students")
+Row = dict[str, str]
+
+
+def measure(command: list[Any], **variables: str) -> dict[str, Any]:
+    """What a process printed last, as JSON, with its wall time and peak memory; or why it could not run."""
+    if not shutil.which(command[0]):
+        return {"missing": "not installed"}
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | variables, cwd=HERE.parent)
+    lines = process.stdout.read().splitlines()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException(f"{command} failed.")
+    found = json.loads(lines[-1]) if lines and lines[-1].startswith('{"') else {}
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {"seconds": time.perf_counter() - start, "peak": peak} | found
+
+
+def ours(*arguments: Any, **variables: str) -> dict[str, Any]:
+    return measure([sys.executable, "-m", "benchmarks.jobs", *arguments], **variables)
+
+
+def spelt(seconds: float) -> str:
+    unit, size = next((unit, size) for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= size)
+    value = seconds / (size or 1e-6)
+    return f"{value:,.{0 if value >= 10 else 1}f} {unit}"
+
+
+def peers(folder: Path, only: list[str], python: str, rscript: str, hmm_scalable: str, log: str) -> Iterator[Row]:
+    for job in only or PEERS:
+        title, names = PEERS[job]
+        ours("prepare", job, folder, log)
+        results = {"ktlib": ours("contest", job, folder, log, **ONE_THREAD)}
+        for name in names:
+            if name in ("lme4", "MCMCglmm"):
+                command = [rscript, HERE / "peers.R", name, folder]
+            else:
+                command = [python, HERE / "peers.py", name, job, folder, hmm_scalable]
+            results[name] = measure(command, **ONE_THREAD)
+        for name, found in results.items():
+            row = {"job": title * (name == "ktlib"), "program": name, "time": found.get("missing", "")}
+            if "missing" not in found:
+                row["time"], row["peak memory"] = spelt(found["seconds"]), f"{found['peak'] / 2**20:,.0f} MB"
+                row["log-likelihood"] = f"{found['loglik']:,.2f}" if "loglik" in found else ""
+                row["time / ktlib's"] = f"{found['seconds'] / results['ktlib']['seconds']:,.1f}" * (name != "ktlib")
+            yield row
+
+
+def features(folder: Path, only: list[str], **_: str) -> Iterator[Row]:
+    columns = {shape: ours("features", shape, folder) for shape in only or SHAPES}
+    names = [name for name in max(columns.values(), key=len) if name not in ("seconds", "peak", "missing")]
+    for name in names:
+        yield {"feature": name} | {
+            shape: spelt(found[name]) if name in found else "" for shape, found in columns.items()
+        }
+
+
+def scale(folder: Path, only: list[str], **_: str) -> Iterator[Row]:
+    for size in only or SIZES:
+        answers = ours("write", size, folder)["answers"]
+        for job in ("reading", "BKT", "mixed R-PFA", "ItemRPFA"):
+            found = ours("large", job, folder)
+            yield {
+                "log": size * (job == "reading"),
+                "job": job,
+                "time": spelt(found["seconds"]),
+                "peak memory": f"{found['peak'] / 2**20:,.0f} MB",
+                "bytes an answer": f"{(found['peak'] - found['idle']) / answers:.0f}",
+            }
+
+
+def commands(folder: Path, only: list[str], **_: str) -> Iterator[Row]:
+    example, book, model = HERE.parent / "data" / "example.txt", folder / "book", folder / "model.json"
+    fresh = {"NUMBA_CACHE_DIR": str(folder / "compiled"), "KTLIB_CACHE": str(folder / "cache")}
+    lines = {
+        "describe": ["describe", example],
+        "fit BKT, first use": ["fit", example, "-o", model],
+        "fit BKT": ["fit", example, "-o", model],
+        "predict": ["predict", model, example],
+        "fit R-PFA, first use": ["fit", example, "-m", "rpfa"],
+        "fit R-PFA": ["fit", example, "-m", "rpfa"],
+        "compare, first use": ["compare", example],
+        "compare": ["compare", example],
+        "build, full size, nothing compiled or cached": ["build", "-o", book],
+        "build again, with other cut-offs": ["build", "-o", book, "-p", "cutoffs", "0.2,0.8"],
+        "build again, on the example": ["build", "-o", book, example],
+    }
+    for title, line in lines.items():
+        if not only or line[0] in only:
+            if "nothing compiled" in title:
+                shutil.rmtree(fresh["NUMBA_CACHE_DIR"], ignore_errors=True)
+            yield {
+                "ktlib ...": title,
+                "time": spelt(measure([sys.executable, "-m", "ktlib", *line], **fresh)["seconds"]),
+            }
+
+
+SUITES = {suite.__name__: suite for suite in (peers, features, scale, commands)}
+
+
+@click.command()
+@click.argument("suite", type=click.Choice(list(SUITES)), default="peers")
+@click.option("--only", multiple=True, help="Run just this job, shape, size or command.")
+@click.option("--python", default=sys.executable, help="An interpreter with gpboost, glum, statsmodels and pyBKT.")
+@click.option("--rscript", default="Rscript", help="An Rscript with lme4 and MCMCglmm.")
+@click.option("--hmm-scalable", default="trainhmm", help="The path of hmm-scalable's trainhmm.")
+@click.option("--log", default="assistments09", help="The log for the mixed models and BKT.")
+@click.option("--save", is_flag=True, help="Write the table to data/benchmarks, for the manual.")
+def main(suite: str, save: bool, **options: Any) -> None:
+    """Time ktlib. The peers run on one thread, and so does ktlib beside them; the rest uses every core."""
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for row in SUITES[suite](Path(folder), **options):
+            for line in ([] if rows else [row.keys()]) + [row.values()]:
+                click.echo("".join(f"{cell:{16 if k else 46}}" for k, cell in enumerate(line)).rstrip())
+            rows.append(row)
+    if save:
+        with (HERE.parent / "data" / "benchmarks" / f"{suite}.csv").open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+
+
+main()

@@ -1,0 +1,172 @@
+"""ktlib's side of each benchmark. A job prints one line of JSON."""
+
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow
+
+import ktlib as kt
+from benchmarks import logs
+from ktlib.logs.named import open_log
+from ktlib.models.catalogue import CATALOGUE
+from ktlib.studies import simulation
+
+Result = dict[str, Any]
+GRID_SAMPLE = {  # a peer fits these, and each one's time counts for so many of the grid's models
+    "AFM": (["T"], 1, 1, 1),
+    "S-only": (["S"], 0.5, 1, 10),
+    "R-only": (["R"], 0.5, 1, 10),
+    "R-AFM": (["R", "T"], 0.5, 1, 10),
+    "PFA": (["S", "F"], 0.6, 0.5, 46),
+    "R-PFA": (["R", "F"], 0.6, 0.5, 46),
+}
+
+
+def timed(work: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
+    """The median time of as many runs as fit in the budget, at most 9, and the last one's result."""
+    times: list[float] = []
+    while len(times) < 9 and sum(times) < budget:
+        start, result = time.perf_counter(), work()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times)), result
+
+
+def _log_for(job: str, data: str) -> kt.Log:
+    if job == "fixed":
+        return kt.simulate.GENERATORS["two states"].draw()
+    return kt.simulate.skill_builder() if job == "mcmc" else open_log([data], {})
+
+
+def prepare(job: str, folder: str, data: str) -> Result:
+    """Write what the peers read. They get their features ready-made, and ktlib computes its own."""
+    if job == "read":
+        logs.write(logs.as_export(logs.rows("50 MB")), Path(folder, "export.txt"))
+        return {}
+    log = _log_for(job, data)
+    keys = pd.DataFrame({"student": log.codes("student"), "skill": log.codes("skill"), "correct": log.correct})
+    models = GRID_SAMPLE if job == "grid" else {"log": (["R", "F"], 0.7, 0.1, 1)}
+    for name, (terms, success, failure, _) in models.items():
+        keys.join(kt.history_features(log, success, failure)[terms]).to_csv(Path(folder, f"{name}.csv"), index=False)
+    Path(folder, "weights.json").write_text(json.dumps({name: entry[-1] for name, entry in models.items()}))
+    return {}
+
+
+def contest(job: str, folder: str, data: str) -> Result:
+    """Compiled code is warm, and each run starts from a log that has nothing cached."""
+    if job == "read":
+        pyarrow.set_cpu_count(1)
+        return {"seconds": timed(lambda: kt.read_log(Path(folder, "export.txt")), 3)[0]}
+    log, small = _log_for(job, data), kt.read_log(logs.rows("quiz"))
+    if job in ("mixed", "bkt"):
+        model = kt.RPFA() if job == "mixed" else kt.BKT(priors=None)
+        model.fit(small)
+        seconds, fit = timed(lambda: model.fit(replace(log)), 3)
+        return {"seconds": seconds, "loglik": fit.loglik}
+    if job == "grid":
+        kt.RPFA().fit(small)
+        return {"seconds": timed(lambda: kt.decay_grid(log))[0]}
+    if job == "fixed":
+        loglik = kt.RPFA(effects="fixed").fit(log).loglik
+        return {
+            "seconds": timed(lambda: simulation.score_models(replace(log), simulation.MODELS))[0] / 42,
+            "loglik": loglik,
+        }
+    if job == "mcmc":
+        kt.sample_posterior(kt.RPFA().fit(small), small, draws=20)
+        seconds, posterior = timed(lambda: kt.sample_posterior(kt.RPFA().fit(log), log))
+        return {"seconds": seconds / posterior.skills["ess"].median()}
+    return {"seconds": _per_update(kt.BKT().fit(log), log)}
+
+
+def _per_update(fit: kt.Fit, log: kt.Log) -> float:
+    tracker = fit.tracker()
+    rows = log.frame[:20_000].filter(["student", "skill", "correct", *tracker._after]).to_dict("records")
+    return timed(lambda: [tracker.update(**row) for row in rows], 0.3)[0] / len(rows)
+
+
+def _features(table: pd.DataFrame, folder: Path, with_slow: bool) -> Result:
+    log, found = kt.read_log(table), {}
+    table.to_parquet(folder / "log.parquet")
+    lines = (
+        f"{len(run)}\n{','.join(map(str, run['skill']))}\n{','.join(map(str, run['correct']))}\n"
+        for _, run in table.assign(skill=table["skill"].factorize()[0]).groupby("student")
+    )
+    (folder / "three.csv").write_text("".join(lines))
+    plain = table.assign(skill=table["skill"].factorize()[0])
+    sources = {
+        "a DataFrame": table,
+        "CSV": logs.write(plain, folder / "log.csv"),
+        "Parquet": folder / "log.parquet",
+        "KDD Cup steps": logs.write(logs.as_export(table), folder / "steps.txt"),
+        "transactions": logs.write(logs.as_export(table, transactions=True), folder / "actions.txt"),
+        "three-line": folder / "three.csv",
+    }
+
+    def run(name: str, work: Callable[[], Any]) -> Any:
+        found[name], result = timed(work, 0.3)
+        return result
+
+    for name, source in sources.items():
+        run(f"read {name}", lambda source=source: kt.read_log(source))
+    fits = {}
+    models = {"R-PFA, fixed": kt.RPFA(effects="fixed")} | dict(CATALOGUE.values())
+    for name, model in models.items():
+        if name not in ("S-only", "R-only", "R-AFM", "PFA"):
+            with contextlib.suppress(kt.LogError):
+                fits[name] = run(f"fit {name}", lambda model=model: model.fit(replace(log)))
+    for name in [name for name in ("BKT", "Contextual-Trunc", "R-PFA", "ItemRPFA") if name in fits]:
+        p = run(f"predict {name}", lambda fit=fits[name]: fit.predict(replace(log)))["p_correct"]
+        found[f"one update, {name}"] = _per_update(fits[name], log)
+    run("contextual labels", lambda: kt.contextual_labels(fits["BKT"], log))
+    run(
+        "AUC and A′", lambda: (kt.metrics.auc(log.correct, p), kt.metrics.a_prime(log.correct, p, log.frame["student"]))
+    )
+    scores = run("cross-validate BKT and R-PFA", lambda: kt.cross_validate({"BKT": kt.BKT(), "R-PFA": kt.RPFA()}, log))
+    run("their bootstrap", scores.differences)
+    run("save and load BKT", lambda: (fits["BKT"].save(folder / "model.json"), kt.load(folder / "model.json")))
+    curves = run("skill report", lambda: kt.skill_report(log))["learning_curves"]
+    run("plot learning curves", lambda: kt.plots.learning_curves(curves)._repr_svg_())
+    if with_slow:
+        run("decay grid", lambda: kt.decay_grid(log))
+        with contextlib.suppress(kt.LogError):
+            run("second paper's study", lambda: kt.guess_slip_study(log))
+    return found
+
+
+def features(shape: str, folder: str) -> Result:
+    if shape == "carnegie09" and not kt.datasets.registry()[shape].present:
+        return {"missing": "not downloaded"}
+    _features(logs.rows("quiz"), Path(folder), with_slow=False)  # compiles and imports
+    return _features(logs.rows(shape), Path(folder), with_slow=True)
+
+
+def write(shape: str, folder: str) -> Result:
+    table = logs.rows(shape)
+    logs.write(table, Path(folder, "large.csv"))
+    return {"answers": len(table)}
+
+
+def large(job: str, folder: str) -> Result:
+    """Peak memory covers reading the file too. `idle` is what the process held before that."""
+    model = {"BKT": kt.BKT(), "mixed R-PFA": kt.RPFA(), "ItemRPFA": kt.ItemRPFA()}.get(job)
+    (model or kt.AFM()).fit(kt.read_log(logs.rows("quiz")))
+    idle = psutil.Process(os.getpid()).memory_info().rss
+    seconds, log = timed(lambda: kt.read_log(Path(folder, "large.csv")), 1e-9)
+    if model:
+        seconds, fit = timed(lambda: model.fit(log), 1e-9)
+        assert fit.converged
+    return {"seconds": seconds, "idle": idle}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
