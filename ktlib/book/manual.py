@@ -62,9 +62,16 @@ def models() -> Shown:
 
 
 def api() -> Shown:
-    """The first line of each public name's docstring."""
+    """The first paragraph of each public name's docstring."""
     rows = {name: inspect.getdoc(getattr(ktlib, name)) or "" for name in sorted(dir(ktlib), key=str.lower)}
-    return table(pd.Series(rows, name="what it is").str.split("\n").str[0].rename_axis("ktlib.").to_frame())
+    return table(
+        pd.Series(rows, name="what it is")
+        .str.split("\n\n")
+        .str[0]
+        .replace({"\n": " ", "`": ""}, regex=True)
+        .rename_axis("ktlib.")
+        .to_frame()
+    )
 
 
 def speeds(name: str) -> Shown:

@@ -68,14 +68,14 @@ def table(frame: pd.DataFrame, digits: int = 3) -> Shown:
 
     if frame.empty:
         return sentences(["None."])
-    shown = frame.astype(object).map(cell).rename(columns=_heading).rename_axis(columns=None)
+    shown = frame.astype(object).map(cell).rename_axis(columns=None)
     labelled = not isinstance(frame.index, pd.RangeIndex)
     if labelled:  # as ordinary columns, with a repeated label left blank
         keys = frame.index.to_frame(index=False).astype("str")
         repeated = (keys == keys.shift()).cummin(axis=1)
         shown = pd.concat(
             [
-                keys.mask(repeated, "").rename(columns=_heading),
+                keys.mask(repeated, "").set_axis([name or "" for name in frame.index.names], axis=1),
                 shown.reset_index(drop=True),
             ],
             axis=1,
@@ -86,9 +86,3 @@ def table(frame: pd.DataFrame, digits: int = 3) -> Shown:
             f'<div class="{size}">{shown.to_html(index=False, border=0, justify="left")}</div>',
             shown.to_string(index=False),
         )
-
-
-def _heading(name: object) -> str:
-    """A column's name in words. A log's name, which has a dot or a bracket, stays as it is."""
-    text = str(name or "")
-    return text.replace("_", " ") if text.isidentifier() else text

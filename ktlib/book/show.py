@@ -12,6 +12,10 @@ __all__ = ["findings", "sources", "tally", "verdicts"]
 PAPERS_MODELS = ["Dirichlet", "Contextual", "Contextual-Trunc"]
 
 
+def _in_words(name: str) -> str:
+    return name.replace("_", " ")
+
+
 def _second_paper(columns: list[str]) -> pd.DataFrame:
     printed = pd.read_csv(DATA / "papers" / "baker_corbett_aleven.csv", index_col="log")
     return printed.rename(index="{} (paper)".format)[columns]
@@ -26,7 +30,7 @@ def sizes(run: Run) -> Shown:
     """The first paper's description of its log."""
     printed = pd.read_csv(DATA / "papers" / "galyardt_goldin_sizes.csv").assign(log="paper")
     rows = pd.concat([printed, run["sizes"][list(printed)]]).set_index("log").round().astype(int)
-    return table(rows.rename(columns=lambda name: name.replace("_", " ")).T)
+    return table(rows.rename(columns=_in_words).T)
 
 
 def skills_lost(run: Run) -> Shown:
@@ -36,7 +40,7 @@ def skills_lost(run: Run) -> Shown:
         .groupby("log", sort=False)
         .agg(lambda counts: ", ".join(map(str, counts)))
     )
-    return table(lists)
+    return table(lists.rename(columns=_in_words))
 
 
 def best_models(run: Run) -> Shown:
@@ -56,7 +60,11 @@ def chains(run: Run) -> Shown:
         largest_r_hat=("r_hat", "max"), smallest_ess=("ess", "min"), converged=("converged", "all"),
     )  # fmt: skip
     rows = rows.round({"smallest_ess": 0}).astype({"draws": int, "smallest_ess": "Int64"})
-    return table(rows.rename(columns={"largest_r_hat": "largest R-hat", "smallest_ess": "smallest ESS"}))
+    return table(
+        rows.rename(columns={"largest_r_hat": "largest R-hat", "smallest_ess": "smallest ESS"}).rename(
+            columns=_in_words
+        )
+    )
 
 
 def population(run: Run) -> Shown:
@@ -134,7 +142,9 @@ def by_model(
 def mastery(run: Run) -> Shown:
     rows = run["a_prime"].query("split == 'in-sample' and model in @PAPERS_MODELS").set_index(["log", "model"])
     return table(
-        rows[["mean_slip", "share_inverted", "share_mastered", "answers_to_mastery", "errors_after_mastery"]],
+        rows[["mean_slip", "share_inverted", "share_mastered", "answers_to_mastery", "errors_after_mastery"]].rename(
+            columns=_in_words
+        ),
         2,
     )
 
@@ -202,7 +212,7 @@ def flagged_skills(run: Run, most: int = 40) -> Shown:
     columns = ["flag", "students", "error_rate", "last_error_rate", "afm_slope", "share_after_mastery"]
     parts = [
         sentences([f"{log}: {min(len(part), most)} of {len(part):,} skills."])
-        + table(part.head(most).set_index("skill")[columns])
+        + table(part.head(most).set_index("skill")[columns].rename(columns=_in_words))
         for log, part in rows.groupby("log", sort=False)
     ]
     return sum(parts[1:], parts[0])

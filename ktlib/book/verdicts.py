@@ -50,7 +50,7 @@ def findings(run: Run, *ids: str) -> Shown:
         rows = claims[claims["id"] == name]
         recorded, own = (rows[rows["log"].str.endswith(RECORDED) == flag] for flag in (True, False))
         if recorded.empty:
-            outcome = f"It {own['verdict'].iloc[0]}: {own['found'].iloc[0]} (printed: {chosen[name].printed})."
+            outcome = f"It {own['verdict'].iloc[0]}. Printed: {chosen[name].printed}. Found: {own['found'].iloc[0]}."
         else:
             kind = "given" if run.setting("data") else "simulated"
             outcome = f"It holds on {_count(recorded, 'recorded real')}, and on {_count(own, kind)}."

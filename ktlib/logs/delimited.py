@@ -1,6 +1,5 @@
 """Delimited text: finding its header, and splitting it into cells."""
 
-import codecs
 import csv
 import io
 import itertools
@@ -8,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4 import UnicodeDammit
 
 from ktlib.errors import LogError
 from ktlib.limits import check_limit
@@ -27,23 +26,18 @@ csv.field_size_limit(2**31 - 1)
 @dataclass(frozen=True)
 class Text:
     name: str
-    data: bytes
-    encoding: str
+    data: bytes  # UTF-8
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "Text":
-        match = charset_normalizer.from_bytes(
-            data,
-            cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"],
-            threshold=9,
-            preemptive_behaviour=False,
-        ).best()
-        if match is None or (b"\0" in data[:4096] and match.encoding != "utf_16"):
+        """A byte-order mark decides the encoding, or else the first of these that can read the whole file."""
+        text = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252", "latin-1"])
+        if text.unicode_markup is None or text.contains_replacement_characters or "\0" in text.unicode_markup[:4096]:
             raise LogError(f"{name}: this is not a text file. Save it as CSV in UTF-8, xlsx or Parquet.")
-        return cls(name, data, codecs.lookup(match.encoding).name)
+        return cls(name, data if text.original_encoding == "utf-8" else text.unicode_markup.encode())
 
     def lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(self.data), self.encoding.replace("utf-8", "utf-8-sig"), newline="")
+        return io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", newline="")
 
     def header(self, request: Request) -> tuple[int, str, list[str]]:
         """The number, delimiter and cells of the line that is most like a header."""
@@ -95,7 +89,6 @@ class _Body:
                 pyarrow.csv.ReadOptions(
                     skip_rows=self.header_line,
                     column_names=[str(position) for position in range(width)],
-                    encoding=self.text.encoding,
                     block_size=2**22,
                 ),
                 pyarrow.csv.ParseOptions(

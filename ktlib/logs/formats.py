@@ -27,6 +27,7 @@ class Format:
     roles: Mapping[str, tuple[str, ...]]
     datashop: bool = False  # free-text outcomes, KC columns, and no quoting in tab-separated files
     id_separator: str | None = None  # joins several skills in a `skill_id` column
+    names_hints: bool = False  # the outcome says whether the first action was a hint
     no_skill: str | None = None
 
 
@@ -104,6 +105,7 @@ FORMATS = (
         ("Anon Student Id", "First Attempt"),
         {**_STEPS, "correct": ("First Attempt",)},
         datashop=True,
+        names_hints=True,
     ),
     Format("ASSISTments 2012", ("problem_log_id", "user_id", "correct"), _ASSISTMENTS, id_separator="_"),
     Format("ASSISTments 2009", ("order_id", "user_id", "ms_first_response"), _ASSISTMENTS, id_separator="_"),

@@ -128,7 +128,11 @@ def _read_one(
     names = {}
     if "skill_name" in records and spelling(layout.header[layout.skills[0]]) == "skillid":
         names = skills.names_of(records["skill"].array, records["skill_name"].array)
-    if (records["outcome"] == HINT).any() or {"attempt", "first_action"} & set(layout.roles):
+    if (
+        layout.format.names_hints
+        or (records["outcome"] == HINT).any()
+        or {"attempt", "first_action"} & set(layout.roles)
+    ):
         records["help"] = (records["outcome"] == HINT).astype(np.float32)
     origin = str(layout) if table.across_skills else "three-line file"
     return merge_repeats(records, "row", notes), origin, names, table.across_skills

@@ -93,7 +93,7 @@ def _items(table: Table) -> pd.Categorical:
 def _ids(table: Table, role: str, rows: np.ndarray) -> pd.Series | pd.Categorical:
     """Ids as numbers where they are numbers, so that 10 comes after 9."""
     position = table.layout.roles[role]
-    if (numbers := plain_numbers(table.cells[position])) is not None:
+    if (numbers := plain_numbers(table.cells[position])) is not None and numbers.dtype == "Int64":
         return numbers
     text = table.text(position, rows)
     if pc.any(pc.match_substring_regex(text, r"\pL.*\pL|^\pL|\d-")).as_py():

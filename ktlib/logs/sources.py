@@ -85,7 +85,7 @@ def _sheet(data: bytes, name: str, request: Request) -> Text:
     for title, sheet in cells.items():
         written = sheet.map(as_label).to_csv(header=False, index=False)
         if written.strip(',"\r\n'):
-            sheets[title] = Text(name, written.encode(), "utf-8")
+            sheets[title] = Text(name, written.encode())
     logs = [
         title
         for title, text in sheets.items()
@@ -93,7 +93,7 @@ def _sheet(data: bytes, name: str, request: Request) -> Text:
     ]
     if len(logs) > 1:
         raise LogError(f"{name}: the sheets {listing(logs)} each hold a log. Save each as a file of its own.")
-    return sheets[logs[0]] if logs else next(iter(sheets.values()), Text(name, b"", "utf-8"))
+    return sheets[logs[0]] if logs else next(iter(sheets.values()), Text(name, b""))
 
 
 def _from_parquet(data: bytes, name: str, request: Request) -> Table:

@@ -60,9 +60,11 @@ class Table:
     def numbers(self, position: int, rows: np.ndarray, whole: bool = False) -> pd.Series:
         """Floats, or exact integers where every cell holds one."""
         cells = self.cells[position]
-        if (numbers := plain_numbers(cells)) is None:
+        # Where the comma marks decimals, a count of 12.500 is twelve and a half thousand.
+        points = whole and self.decimal_comma and pc.any(pc.match_substring(cells, ".")).as_py()
+        if points or (numbers := plain_numbers(cells)) is None:
             text = self.text(position, rows)
-            if (numbers := plain_numbers(text)) is None:
+            if points or (numbers := plain_numbers(text)) is None:
                 numbers = self._spelt_numbers(position, text, whole)
         return numbers
 

@@ -1,9 +1,12 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-from tests.book.logs import EDGES, SMALL, odd_rows
+from tests.book.logs import SMALL
+from tests.book.pages import DESKTOP
 
 
 @pytest.fixture(scope="session")
@@ -16,13 +19,15 @@ def book(command, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
-def odd_book(command, tmp_path_factory):
-    """The students' edition, on a log with awkward names and then on each log at the edges."""
-    folder = tmp_path_factory.mktemp("a privé folder")
-    logs = {"$odd$ & {names}": odd_rows(), **{name: make() for name, make in EDGES.items()}}
-    for name, rows in logs.items():
-        rows.to_csv(folder / f"{name}.csv", index=False)
-    files = [folder / f"{name}.csv" for name in logs]
-    assert command("build", *files, "-o", folder / "book", "-f", SMALL, "-p", "solutions", "false").stderr == ""
-    return folder / "book"
+@pytest.fixture
+def page(chromium):
+    """A page that fails the test if it reaches for the network, misses a file, throws or opens a dialog."""
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport=DESKTOP)
+        page.route(re.compile("^https?:"), lambda route: route.abort())
+        page.on("requestfailed", lambda request: "ABORTED" in request.failure or faults.append(request.url))
+        page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        yield page
+    assert not faults

@@ -4,39 +4,18 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
-from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import ktlib as kt
-from tests.book.logs import ODD_SKILLS
+from tests.book.pages import DESKTOP, PHONE, visit
 
-DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 375, "height": 700}
 PROSE = """() => {
     const copy = document.querySelector('article').cloneNode(true);
     copy.querySelectorAll('pre, code, mjx-container, .cell_output .text_html, h1').forEach(node => node.remove());
     return copy.textContent;
 }"""
-
-
-@pytest.fixture
-def page(chromium):
-    """A page that fails the test if it reaches for the network, misses a file, throws or opens a dialog."""
-    faults = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport=DESKTOP)
-        page.route(re.compile("^https?:"), lambda route: route.abort())
-        page.on("requestfailed", lambda request: "ABORTED" in request.failure or faults.append(request.url))
-        page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        yield page
-    assert not faults
-
-
-def visit(page, book, name):
-    page.goto((book / "html" / "chapters" / name).with_suffix(".html").as_uri())
-    page.evaluate("window.MathJax?.startup?.promise")
 
 
 def test_every_page_is_whole_at_both_widths(page, book):
@@ -112,15 +91,3 @@ def test_a_solution_is_folded_until_it_is_opened(page, book):
     expect(page.get_by_text("0.622459")).to_be_hidden()
     page.get_by_text("Show the solution").first.click()
     expect(page.get_by_text("0.622459")).to_be_visible()
-
-
-def test_odd_names_appear_as_typed_and_nothing_runs(page, odd_book):
-    for path in (odd_book / "html" / "chapters").rglob("*.html"):
-        visit(page, odd_book, path)
-        assert not page.locator(".kt-shown :is(script, b, mjx-container)").count(), path
-    visit(page, odd_book, "report")
-    assert {*ODD_SKILLS, "$odd$ & {names}.csv"} <= set(page.locator(".kt-shown td").all_inner_texts())
-    for name in ("report", "recency/4-3-best-model"):
-        visit(page, odd_book, name)
-        figure = url2pathname(urlparse(page.locator("article img").first.evaluate("img => img.src")).path)
-        assert set(ODD_SKILLS) <= {node.text for node in ElementTree.parse(figure).iter()}

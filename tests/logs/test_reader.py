@@ -88,6 +88,10 @@ def test_labels_are_text(read):
     )
 
 
+def test_valid_utf8_is_read_as_utf8_however_odd(read):
+    assert read("student,skill,correct\na,\x1b[32mÁrea\x1b[0m,1\n").skills.tolist() == ["\x1b[32mÁrea\x1b[0m"]
+
+
 def test_a_blank_time_keeps_its_place(read):
     log = read("student,skill,correct,time\na,3,1,30\nb,9,1,1\na,4,1,\na,1,1,9\na,2,1,\n")
     assert log.frame["skill"].tolist() == list("12349") and log.notes["blank times, kept in place"] == 2
@@ -120,6 +124,8 @@ def test_day_or_month_first(read):
 def test_thousands_separators(read):
     log = read('student,skill,correct,order,duration\na,2,1,"1,000","1,234.5"\na,1,1,999,2\n')
     assert log.frame["duration"].tolist() == [2, 1234.5]
+    log = read("order_id;user_id;skill;correct;ms_first_response\n1.000;a;2;1;12.500\n999;a;1;1;900\n")
+    assert log.frame["duration"].tolist() == [0.9, 12.5]
     with pytest.raises(kt.LogError, match="decimals or thousands"):
         read('student,skill,correct,duration\na,x,1,"1,234"\n')
 

@@ -18,7 +18,7 @@ def _wide(simulation: pd.DataFrame, generator: str, measure: str, column: str = 
 def _winner(simulation: pd.DataFrame, generator: str, measure: str, rank: int = 1) -> tuple[str, str]:
     """The model that most often takes a rank, and a phrase that says so."""
     shares = (_wide(simulation, generator, measure) == rank).mean()
-    return shares.idxmax(), f"{measure}: {shares.idxmax()} in {shares.max():.0%}"
+    return shares.idxmax(), f"{shares.idxmax()} in {shares.max():.0%} by {measure}"
 
 
 def _winners(simulation: pd.DataFrame, generator: str, measures: list[str], allowed: list[str]) -> Finding:
@@ -76,8 +76,8 @@ def fixed_like_random(generators: pd.DataFrame) -> Finding:
 @claim(
     1,
     "5.2",
-    "Two states: the best decay is 0.6 or 0.8",
-    "AIC: 0.6 in 80%; L1 loss: 0.8 in 60%",
+    "On simulated two-state students, the best decay is 0.6 or 0.8",
+    "0.6 in 80% by AIC; 0.8 in 60% by L1 loss",
     "One of them wins most often, under AIC and under L1 loss.",
 )
 def two_states_winner(simulation: pd.DataFrame) -> Finding:
@@ -168,7 +168,7 @@ def failures_pfa_sixth(simulation: pd.DataFrame) -> Finding:
 @claim(
     1,
     "5.2",
-    "Every R-PFA beats PFA and AFM",
+    "In simulation, every R-PFA beats PFA and AFM",
     "100%",
     f"So they do {MOSTLY} of each generator, under AIC and L1 loss.",
 )

@@ -1,0 +1,27 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from ktlib.book.settings import read_parameters
+from ktlib.paths import BOOK
+from tests.book.logs import SMALL
+
+
+def test_plain_jupyter_book_builds_with_warnings_as_errors(tmp_path):
+    shutil.copytree(BOOK / "chapters", tmp_path / "chapters")
+    for name in ("_config.yml", "_toc.yml"):
+        shutil.copy(BOOK / name, tmp_path)
+    for path in (tmp_path / "chapters").rglob("*.md"):
+        settings = "".join(f"{name} = {value!r}\n" for name, value in read_parameters(SMALL).items())
+        path.write_text(
+            path.read_text(encoding="utf-8").replace("# Set any of", settings + "# Set any of"), encoding="utf-8"
+        )
+    done = subprocess.run(
+        [Path(sys.executable).with_name("jupyter-book"), "build", ".", "-W"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    assert "Main findings" in (tmp_path / "_build" / "html" / "chapters" / "index.html").read_text(encoding="utf-8")
