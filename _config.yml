@@ -19,7 +19,7 @@ sphinx:
     # In place of Jupyter Book's own list, whose sphinx_thebe puts a script error on every page.
     extensions:
       [jupyter_book, myst_nb, sphinx_book_theme, sphinx_copybutton, sphinx_external_toc, sphinx_togglebutton,
-       sphinxcontrib.bibtex, sphinx-mathjax-offline]
+       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline]
     nb_execution_raise_on_error: true
     nb_code_prompt_show: Show the solution
     nb_code_prompt_hide: Hide the solution

@@ -97,7 +97,9 @@ class _Body:
                     newlines_in_values=self._has_quotes,
                     invalid_row_handler=self._skip_if_blank,
                 ),
-                pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+                ),
             )
         except pa.ArrowInvalid as error:
             self._check_rows(width)

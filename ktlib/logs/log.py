@@ -27,8 +27,9 @@ def labelled(codes: np.ndarray, labels: ArrayLike) -> pd.Categorical:
     used = np.zeros(len(index) + 1, bool)
     used[codes] = True
     recode, categories = index.where(used[:-1] & (index != "")).factorize(sort=True)
-    recode = np.append(recode, -1).astype(np.int32)
-    return pd.Categorical.from_codes(recode[codes], categories, validate=False)
+    if not np.array_equal(recode, np.arange(len(index))):
+        codes = np.append(recode, -1).astype(np.min_scalar_type(-len(index) - 2)).take(codes)
+    return pd.Categorical.from_codes(codes, categories, validate=False)
 
 
 def stable_order(codes: np.ndarray) -> np.ndarray:

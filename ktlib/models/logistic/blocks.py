@@ -95,7 +95,8 @@ class Factor:
         lower = scipy.linalg.lapack.dpotri(self.root)[0].T
         inverse = lower + np.tril(lower, -1).T
         g = np.empty(len(at.columns))
-        g[at.full_entries] = (self.full @ inverse).ravel()[at.full_places]
+        # The largest product. It steers the search but is no part of the likelihood, so single precision will do.
+        g[at.full_entries] = (self.full.astype(np.float32) @ inverse.astype(np.float32)).ravel()[at.full_places]
         _short_rows_times(at.short_rows, at.starts, at.columns, self.b.data, inverse, g)
         back = np.ascontiguousarray(self.whiten.transpose(0, 2, 1))
         cross, solved = _mix_rows(back, at.starts, g), _mix_rows(back, at.starts, self.b.data)

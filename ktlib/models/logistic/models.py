@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -67,8 +68,10 @@ class LogisticModel(Model):
         return (Mixed if self.effects == "mixed" else Fixed)(log, self.all_terms)
 
     def fit(self, log: Log) -> LogisticFit:
-        with one_blas_thread():
-            estimator = self.estimator(check_log(log))
+        dense_side = min(len(check_log(log).students), len(log.skills) * len(self.all_terms))
+        # With so large a factor, BLAS is nearly all the work, and its own threads pay.
+        with nullcontext() if self.effects == "mixed" and dense_side > 1500 else one_blas_thread():
+            estimator = self.estimator(log)
             if self.tune_decays:
                 return tune(self, estimator)
             estimator.solve(self.all_terms)
