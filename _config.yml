@@ -23,7 +23,6 @@ sphinx:
     nb_execution_raise_on_error: true
     nb_code_prompt_show: Show the solution
     nb_code_prompt_hide: Hide the solution
-    numfig: false  # captions carry the papers' own numbers
     smartquotes: false
     bibtex_reference_style: author_year
     bibtex_default_style: plain

@@ -54,7 +54,7 @@ def test_commands(page, folder, request):
                 assert Path(words[words.index("-o") + 1]).exists()
             if "--pdf" in words:
                 pdf = Path(words[words.index("-o") + 1], "book.pdf").read_bytes()
-                assert pdf.count(b"/Type /Page\n") > 60 and b"file://" not in pdf
+                assert pdf.count(b"/Type /Page\n") > 100 and b"file://" not in pdf
     finally:
         for process in reversed(background):
             process.terminate()

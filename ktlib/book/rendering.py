@@ -40,9 +40,10 @@ def find_browser() -> str:
 
 
 def print_pdf(stage: Path, browser: str, pdf: Path) -> None:
-    page = render(stage, "singlehtml") / "chapters" / "index.html"
+    folder = render(stage, "singlehtml")
+    page = folder / "book.html"  # Sphinx writes it under chapters, with links that suit the top folder
     # Links between chapters point at the page itself, and would put its local path in the PDF.
-    text = re.sub(r'href="[^":#]*#', 'href="#', page.read_text(encoding="utf-8"))
+    text = re.sub(r'href="[^":#]*#', 'href="#', (folder / "chapters" / "index.html").read_text(encoding="utf-8"))
     text = re.sub(r'(<a\b[^>]*?) href="(?!#|https?:)[^"]*"', r"\1", text)
     page.write_text(text.replace('<details class="', '<details open class="'), encoding="utf-8")
     flags = [

@@ -162,6 +162,17 @@ def regressions(run: Run, model: str, target: str) -> Shown:
     return table(rows.assign(cell=cells).pivot_table("cell", "feature", "log", aggfunc="first", sort=False))
 
 
+def lacking_context(run: Run) -> Shown:
+    """Which logs have no times or no hints for the regressions to use."""
+    features = run["regressions"].query("model == 'Contextual'").groupby("log", sort=False)["feature"].agg(set)
+    needs = {"times": "time in SDs", "hints": "help request"}
+    lacks = {log: [what for what, feature in needs.items() if feature not in has] for log, has in features.items()}
+    lines = [
+        f"{log} has no {' or '.join(what)}, so its models have less context." for log, what in lacks.items() if what
+    ]
+    return sentences(lines, "kt-source")
+
+
 def tuned_decays(run: Run) -> Shown:
     """The tuned decays, beside the best point of the grid where there is one."""
     rows = run["tuned_decays"]

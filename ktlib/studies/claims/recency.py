@@ -39,6 +39,11 @@ def _gaps(grid: pd.DataFrame, count: str, share: str, equal: bool = True) -> pd.
     return pd.Series(with_s.to_numpy() - with_r.to_numpy(), with_s.index)
 
 
+def _always_lower(gaps: pd.Series, what: str) -> Finding:
+    worst = f"; higher by at most {-gaps.min():,.1f}" if gaps.min() <= 0 else ""
+    return f"lower at {(gaps > 0).sum()} of {len(gaps)} {what}{worst}", (gaps > 0).all()
+
+
 def _best_in(grid: pd.DataFrame, figure: int, model: str, success: float, failure: float | None = None) -> Finding:
     _rows(grid, model, success)
     if (shown := figure_models(grid, figure).reset_index(drop=True)).empty:
@@ -153,7 +158,7 @@ def best_of_figure_3(decay_grid: pd.DataFrame) -> Finding:
 )
 def rpfa_beats_pfa(decay_grid: pd.DataFrame) -> Finding:
     gaps = _gaps(decay_grid, "PFA", "R-PFA")
-    return f"lower at {(gaps > 0).sum()} of {len(gaps)} decays", (gaps > 0).all()
+    return _always_lower(gaps, "decays")
 
 
 @claim(
@@ -212,7 +217,7 @@ def best_of_figure_5(decay_grid: pd.DataFrame) -> Finding:
 )
 def r_always_beats_s(decay_grid: pd.DataFrame) -> Finding:
     gaps = _gaps(decay_grid, "PFA", "R-PFA", equal=False)
-    return f"lower at {(gaps > 0).sum()} of {len(gaps)} pairs", (gaps > 0).all()
+    return _always_lower(gaps, "pairs")
 
 
 @claim(1, "6", "The best success decay is from 0.6 to 0.8", "0.7", "So it is for the grid's best R-PFA.")
