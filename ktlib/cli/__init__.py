@@ -6,7 +6,7 @@ import sys
 import click
 
 import ktlib
-from ktlib.cli import book, logs, models
+from ktlib.cli import book, comparing, logs, models
 from ktlib.cli.terminal import printable
 from ktlib.errors import LogError
 
@@ -27,7 +27,7 @@ for command in (
     logs.simulate,
     models.fit,
     models.predict,
-    models.compare,
+    comparing.compare,
 ):
     cli.add_command(command)
 

@@ -76,7 +76,7 @@ def simulate(kind: str, output: Path, students: int | None, seed: int) -> None:
     from ktlib.simulate import stand_ins
 
     check_suffix(output)
-    options.check_output(output, [], "(simulated)")
+    options.check_output(output, [], r"^\W*student\W.*\Wsource\W.*\(simulated\)")
     name = kind.replace("-", " ")
     with working("Simulating"):
         if generator := ktlib.simulate.GENERATORS.get(name):

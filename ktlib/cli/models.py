@@ -1,4 +1,4 @@
-"""`ktlib fit`, `predict` and `compare`."""
+"""`ktlib fit` and `predict`."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ MODELS = (
     "bkt, bkt-forgetting, bkt-items, bkt-context, bkt-students, contextual, afm, pfa, s-only, r-only, rafm, "
     "rpfa, rpfa-penalised, rpfa-tuned, best-lr, item-rpfa, or logistic with -p terms"
 )
+PREDICTIONS = r"^\W*student\W.*\W(source_row|answers)[\W\d]+p_correct"
 model_option = click.option(
     "-p", "--option", "settings", type=(str, str), multiple=True, metavar="NAME VALUE",
     help="Set an argument of the model, as in -p success_decay 0.6 or -p by '{guess: item}'.",
@@ -64,7 +65,7 @@ def fit(
     from ktlib.logs.named import open_log
 
     if output:
-        options.check_output(output, data, "{format: ktlib")
+        options.check_output(output, data, '^{"format": "ktlib", [^{]*{"type": "\\w+Fit"')
     with working("Fitting"):
         _, chosen = named_model(model, settings)
         log = open_log(options.one_log(data, merge), reading)
@@ -124,7 +125,7 @@ def predict(
 
     if output:
         export.check_suffix(output)
-        options.check_output(output, [model, *data, *history], "p_correct")
+        options.check_output(output, [model, *data, *history], PREDICTIONS)
     with working("Predicting"):
         found = ktlib.load(model)
         if isinstance(found, ktlib.Tracker):
@@ -143,66 +144,3 @@ def predict(
     if "new_skill" in table and table["new_skill"].any():
         say(f"{table['new_skill'].sum():,} answers are on skills that the model has not seen.", aside=True)
     say(f"Wrote {len(table):,} rows to {output}" if output else export.as_csv(table).rstrip("\n"))
-
-
-@click.command()
-@click.argument("data", nargs=-1, required=True)
-@click.option("-m", "--model", "keys", multiple=True, help=f"Score only these, from {MODELS}.")
-@model_option
-@click.option("--folds", default="5", show_default=True, help="A number, or a column that gives each student's fold.")
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Also write the table, as .csv, .parquet or .json.")
-@options.seed
-@options.scheduler
-@options.reads_logs
-def compare(
-    data: tuple[str, ...], keys: tuple[str, ...], settings: tuple[tuple[str, str], ...], folds: str,
-    output: Path | None, seed: int, scheduler: str | None, merge: bool, reading: dict[str, Any],
-) -> None:  # fmt: skip
-    """Score model families, or KC models, on the same held-out students.
-
-    Give --kc-model more than once, or --kc-model all, to compare an export's KC models on the answers that
-    they share. They are scored with AFM, or with the one --model that you name.
-    """
-    from ktlib import export
-    from ktlib.logs.named import open_log
-    from ktlib.models.catalogue import HEAD_TO_HEAD
-
-    if output:
-        export.check_suffix(output)
-        options.check_output(output, data, "auc_pooled")
-    if settings and not keys:
-        raise LogError("Say which --model the options of -p are for.")
-    models, how = dict(named_model(key, settings) for key in keys), int(folds) if folds.isdecimal() else folds
-    if isinstance(how, str):
-        reading["keep"] = [*reading.get("keep", []), how]
-    several_kc_models = reading.get("kc_model") == "all" or isinstance(reading.get("kc_model"), list)
-    with working("Comparing", scheduler):
-        if several_kc_models:
-            if len(models) > 1:
-                raise LogError("KC models are compared under one --model.")
-            names, model = reading.pop("kc_model"), next(iter(models.values()), ktlib.AFM())
-            table = ktlib.compare_kc_models(
-                list(options.one_log(data, merge)),
-                None if names == "all" else names,
-                model,
-                how,
-                seed,
-                **reading,
-            )
-            notes = [
-                f"{model!r} on the shared answers. aic and bic are in-sample, and the rest held-out.",
-                "low and high: the 95% interval of the log loss less the lowest.",
-            ]
-        else:
-            scores, left_out = ktlib.compare(
-                open_log(options.one_log(data, merge), reading), models or HEAD_TO_HEAD, how, seed
-            )
-            table = scores.with_intervals()
-            notes = ["Held-out scores. Each low and high is the 95% interval of a measure less the first row's."]
-            notes += [f"Left out {name}: {reason}" for name, reason in left_out.items()]
-    say_table(
-        table if several_kc_models else table.filter(regex="^(log_loss|auc_pooled|auc_per_student$|rmse$|converged)")
-    )
-    say("\n".join(notes), aside=True)
-    if output:
-        export.write_table(table.reset_index(), output)

@@ -1,6 +1,7 @@
 """The options that several commands share, and the care of their output files."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,7 @@ def one_log(data: Sequence[str], merge: bool) -> Sequence[str]:
 
 
 def check_output(path: Path, data: Iterable[str], mark: str) -> None:
-    """Refuse to replace an input, or a file that does not bear the `mark` of this command's own output."""
+    """Refuse to replace an input, or a file whose start does not match `mark`, a pattern of this command's output."""
     from ktlib.logs import named
 
     if not path.exists():
@@ -90,5 +91,5 @@ def check_output(path: Path, data: Iterable[str], mark: str) -> None:
     else:
         with path.open(encoding="utf-8", errors="replace") as file:
             head = file.read(600)
-    if mark not in head.replace('"', ""):
+    if not re.search(mark, head, re.DOTALL):
         raise LogError(f"{path} exists, and this command did not write it. Move it, or choose another name with -o.")

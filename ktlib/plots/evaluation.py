@@ -44,7 +44,9 @@ def calibration(table: pd.DataFrame, models: list[str] | None = None, least: int
             gap = bins["observed"] - bins["predicted"]
             ax.plot(bins["predicted"], gap, marker=markers[model], ms=3, color=colour_of(model), label=model)
         ax.set_xlim(0, 1)
-    return finish(figure, "predicted share right, held out", "observed less predicted", columns=5)
+    return finish(
+        figure, "predicted share right, held out", "observed less predicted", columns=5 if "log" in table else 3
+    )
 
 
 @themed

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 import ktlib as kt
 from ktlib.cli import cli
 from ktlib.cli.models import MODELS
+from ktlib.export import write_table
 from ktlib.models.catalogue import CATALOGUE
 from ktlib.paths import DATA
 
@@ -53,6 +54,16 @@ def test_fit_and_predict_match_the_library():
     assert found["Class"].tolist() == pd.read_csv("log.txt", sep="\t")["Class"][found["source_row"]].tolist()
 
 
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
+def test_a_command_may_replace_its_own_output_but_not_the_users_table(suffix):
+    for state in ("", "--state", ""):
+        run("fit log.txt -o model.json")
+        assert "Wrote" in run(f"predict model.json log.txt {state} -o out.{suffix}")
+    write_table(pd.DataFrame({"student": ["a"], "my notes": ["x"], "p_correct": [0.5]}), f"out.{suffix}")
+    with pytest.raises(kt.LogError, match="did not write it"):
+        run(f"predict model.json log.txt -o out.{suffix}")
+
+
 def test_history_and_merge():
     rows = pd.read_csv("log.txt", sep="\t").query("`Attempt At Step` == 1")
     early = rows.groupby("Anon Student Id").cumcount() < 20
@@ -69,7 +80,8 @@ def test_history_and_merge():
 
 
 def test_compare():
-    run("compare log.txt -m bkt -m afm --folds Class -o table.csv")
+    for plot in ("a.png", "a.png", "a.svg", "a.svg"):  # its own files may be replaced
+        run(f"compare log.txt -m bkt -m afm --folds Class -o table.csv --plot {plot}")
     log = kt.read_log("log.txt", keep="Class")
     expected = kt.cross_validate({"BKT": kt.BKT(), "AFM": kt.AFM()}, log, folds="Class").summary()["log_loss"]
     assert pd.read_csv("table.csv", index_col="model")["log_loss"].to_dict() == pytest.approx(expected.to_dict())

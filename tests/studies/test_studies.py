@@ -178,8 +178,12 @@ def test_kc_models_of_a_real_export(exports):
         (kt.BKT(), TRUTH),
         (kt.BKT(forgetting=True), TRUTH | {"forget": 0.05}),
         (kt.BKT(priors=None, by={"guess": "item"}, shrinkage=0), TRUTH),
+        *(
+            (kt.BKT(priors=None, by=by, shrinkage=0), TRUTH)
+            for by in ({"learn": "item"}, {"initial": "cohort"}, {"learn": "item_pair"})
+        ),
     ],
-    ids=["plain", "forgetting", "by item"],
+    ids=["plain", "forgetting", "guess by item", "learn by item", "initial by cohort", "learn by pair"],
 )
 def test_intervals_cover_at_about_their_stated_rate(model, truth):
     """Each of 40 skills is a separate experiment. Each has a guess of its own, so that the priors know little."""
@@ -194,8 +198,8 @@ def test_intervals_cover_at_about_their_stated_rate(model, truth):
             "slip": 0.05 + 0.004 * (17 * k % 40),
         }
 
-    log = kt.read_log(bkt_rows(students=250, skills=40, length=8, items=2, vary=vary, **truth))
-    found = kt.intervals(model, log, level=0.9, draws=60).query("parameter != 'forget'")
+    log = kt.read_log(bkt_rows(students=250, skills=40, length=8, items=2, vary=vary, **truth), keep="cohort")
+    found = kt.intervals(model, log, level=0.9).query("parameter != 'forget'")
     found = found[(found["level"] != "") | ~found["parameter"].isin(model.by)]
     true = np.array([vary({"skill": row.skill}, None)[row.parameter] for row in found.itertuples()])
     assert ((found["low"] <= true) & (true <= found["high"])).mean() == pytest.approx(0.9, abs=0.08)

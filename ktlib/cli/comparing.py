@@ -1,0 +1,91 @@
+"""`ktlib compare`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ktlib
+from ktlib.cli import options
+from ktlib.cli.models import MODELS, model_option, named_model
+from ktlib.cli.terminal import say, say_table, working
+from ktlib.errors import LogError
+from ktlib.paths import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ktlib.logs.log import Log
+    from ktlib.models.base import Model
+
+PLOT_TITLE = "Calibration, by ktlib compare"
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option("-m", "--model", "keys", multiple=True, help=f"Score only these, from {MODELS}.")
+@model_option
+@click.option("--folds", default="5", show_default=True, help="A number, or a column that gives each student's fold.")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Also write the table, as .csv, .parquet or .json.")
+@click.option("--plot", type=Path, metavar="FILE", help="Draw the families' calibration, as .png or .svg.")
+@options.seed
+@options.scheduler
+@options.reads_logs
+def compare(
+    data: tuple[str, ...], keys: tuple[str, ...], settings: tuple[tuple[str, str], ...], folds: str,
+    output: Path | None, plot: Path | None, seed: int,
+    scheduler: str | None, merge: bool, reading: dict[str, Any],
+) -> None:  # fmt: skip
+    """Score model families, or KC models, on the same held-out students.
+
+    Give --kc-model more than once, or --kc-model all, to compare an export's KC models on the answers that
+    they share. They are scored with AFM, or with the one --model that you name.
+    """
+    from ktlib import export
+    from ktlib.logs.named import open_log
+
+    kc_models = reading.get("kc_model") == "all" or isinstance(reading.get("kc_model"), list)
+    if output:
+        export.check_suffix(output)
+        options.check_output(output, data, r"^\W*(kc_)?model\W.*log_loss_high")
+    if plot:
+        if kc_models or plot.suffix.lower() not in (".png", ".svg"):
+            raise LogError("--plot draws model families, not KC models, to a .png or .svg file.")
+        options.check_output(plot, data, PLOT_TITLE)
+    if settings and not keys:
+        raise LogError("Say which --model the options of -p are for.")
+    models, how = dict(named_model(key, settings) for key in keys), int(folds) if folds.isdecimal() else folds
+    if isinstance(how, str):
+        reading["keep"] = [*reading.get("keep", []), how]
+    with working("Comparing", scheduler):
+        if kc_models:
+            table = _kc_models(list(options.one_log(data, merge)), models, how, seed, reading)
+        else:
+            table = _families(open_log(options.one_log(data, merge), reading), models, how, seed, plot)
+    say_table(table if kc_models else table.filter(regex="^(log_loss|auc_pooled|auc_per_student$|rmse$|converged)"))
+    say("Held-out scores, but for AIC and BIC. low and high: the 95% interval of the gap to the best.", aside=True)
+    if output:
+        export.write_table(table.reset_index(), output)
+
+
+def _families(log: Log, models: dict[str, Model], folds: int | str, seed: int, plot: Path | None) -> pd.DataFrame:
+    from ktlib.models.catalogue import HEAD_TO_HEAD
+
+    scores, left_out = ktlib.compare(log, models or HEAD_TO_HEAD, folds, seed)
+    for name, reason in left_out.items():
+        say(f"Left out {name}: {reason}", aside=True)
+    if plot:
+        with replacing(plot) as draft:
+            ktlib.plots.calibration(scores.calibration()).savefig(draft, dpi=150, metadata={"Title": PLOT_TITLE})
+    return scores.with_intervals()
+
+
+def _kc_models(
+    data: list[str], models: dict[str, Model], folds: int | str, seed: int, reading: dict[str, Any]
+) -> pd.DataFrame:
+    if len(models) > 1:
+        raise LogError("KC models are compared under one --model.")
+    names, model = reading.pop("kc_model"), next(iter(models.values()), ktlib.AFM())
+    return ktlib.compare_kc_models(data, None if names == "all" else names, model, folds, seed, **reading)
