@@ -150,4 +150,5 @@ def main(suite: str, save: bool, **options: Any) -> None:
             writer.writerows(rows)
 
 
-main()
+if __name__ == "__main__":
+    main()
