@@ -21,7 +21,10 @@ OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: F) -> F:
-    """Compile on first use, keep the result on disk, and let threads run it side by side."""
+    """Compile on first use, keep the result on disk, and let threads run it side by side.
+
+    Large results are best allocated by the caller: numpy asks the system for huge pages, and numba does not.
+    """
     return cast(F, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
 
 

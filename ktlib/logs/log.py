@@ -34,6 +34,13 @@ def labelled(codes: np.ndarray, labels: ArrayLike) -> pd.Categorical:
 
 def stable_order(codes: np.ndarray) -> np.ndarray:
     """Positions that sort non-negative codes and keep ties in order. numpy radix-sorts 16-bit keys."""
+    changes = codes[1:] != codes[:-1]
+    if 4 * (np.count_nonzero(changes) + 1) < len(codes):  # logs come in long runs, which can move whole
+        starts = np.flatnonzero(np.append(True, changes))
+        runs = stable_order(codes[starts])
+        lengths = np.diff(starts, append=len(codes))[runs]
+        order = np.repeat(starts[runs] - (lengths.cumsum() - lengths), lengths)
+        return np.add(order, np.arange(len(codes)), out=order)
     order = np.argsort(codes.astype(np.uint16), kind="stable")
     if len(codes) and codes.max() >= 2**16:
         order = order[np.argsort((codes >> 16).astype(np.uint16)[order], kind="stable")]

@@ -165,3 +165,40 @@ def test_terms_across_skills_are_refused_where_they_could_leak(tmp_path):
 def test_bad_models_get_a_clear_error(make, message):
     with pytest.raises(kt.LogError, match=message):
         make()
+
+
+def test_passing_students_in_cohorts_changes_no_result(monkeypatch):
+    log = kt.read_log(bkt_rows(students=90, skills=4, length=6, ability_sd=0.8).sample(frac=0.7, random_state=0))
+
+    def results():
+        fit = kt.RPFA().fit(log)
+        return fit.loglik, fit.students["effect"], kt.sample_posterior(fit, log, draws=100).skills["median"]
+
+    whole = results()
+    monkeypatch.setattr("ktlib.models.logistic.rows.COHORT", 16)
+    for found, expected, tolerance in zip(results(), whole, (1e-5, 1e-4, 0.15), strict=True):
+        np.testing.assert_allclose(found, expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("q_matrix", [False, True])
+def test_terms_by_item_and_by_skill_maximise_their_penalised_likelihood(q_matrix):
+    """Items are shared by skills, and some are blank. The design is built here, one answer at a time."""
+    log, counts, rows = kt.read_log(rich_rows(students=60)), {}, []
+    for student, label, item in log.frame[["student", "skill", "item"]].to_numpy():
+        row, practice = {"intercept": 1}, counts.get(student, 0)
+        row |= {f"skill {skill}": 1 for skill in (label.split("~~") if q_matrix else [label])}
+        row |= {} if pd.isna(item) else {f"item {item}": 1, f"slope {item}": np.log1p(practice)}
+        rows.append(row | {"slope": np.log1p(practice)})
+        counts[student] = practice + 1
+    x = pd.DataFrame(rows).fillna(0)
+    precision = pd.Series({"intercept": 0.1, "slope": x["slope"].var(ddof=0)}).reindex(x.columns, fill_value=2)
+    x, precision = x.to_numpy(), precision.to_numpy()
+
+    def loss(b):
+        return np.logaddexp(0, x @ b).sum() - log.correct @ x @ b + precision @ b**2 / 2
+
+    terms = [kt.Term("intercept", by="item"), kt.Term("T", over="student", by="item", log=True)]
+    fit = kt.Logistic(terms, effects="penalised", q_matrix=q_matrix, shrinkage=2).fit(log)
+    best = scipy.optimize.minimize(loss, np.zeros(len(precision))).x
+    np.testing.assert_allclose(fit.predict(log)["p_correct"], expit(x @ best), atol=1e-3)
+    assert fit.loglik == pytest.approx(precision @ best**2 / 2 - loss(best), abs=0.05)

@@ -11,7 +11,7 @@ import scipy.sparse
 
 from ktlib.compiled import add_scaled, dot, kernel
 from ktlib.limits import check_memory
-from ktlib.logs.log import Log, stable_order
+from ktlib.logs.log import Log, Sequences, stable_order
 
 DENSE_SHARE = 0.12  # a row of B that is fuller than this is faster through BLAS than through a loop
 
@@ -19,11 +19,10 @@ DENSE_SHARE = 0.12  # a row of B that is fuller than this is faster through BLAS
 class Pattern:
     """Where C is not zero, as compressed rows. It depends on the log and on q alone."""
 
-    def __init__(self, log: Log, q: int) -> None:
-        first = log.sequences.rows[log.sequences.first]
+    def __init__(self, log: Log, runs: Sequences, q: int) -> None:
+        first = runs.rows[runs.first]
         student, skill = log.codes("student")[first], log.codes("skill")[first]
-        self.student, self.students, self.q = student, len(log.students), q
-        self.skill, self.skill_starts = skill, np.searchsorted(skill, np.arange(len(log.skills)))
+        self.student, self.skill, self.students, self.q = student, skill, len(log.students), q
         self.students_first = self.students >= q * len(log.skills)
         ends = np.tile(student, q), (skill * q + np.arange(q, dtype=np.int32)[:, None]).ravel()
         row, column = ends if self.students_first else ends[::-1]
@@ -124,10 +123,14 @@ def _inverse_roots(blocks: np.ndarray) -> np.ndarray:
     return blocks**-0.5 if blocks.shape[1] == 1 else np.linalg.inv(np.linalg.cholesky(blocks))
 
 
-@kernel
 def _mix_rows(blocks: np.ndarray, starts: np.ndarray, entries: np.ndarray) -> np.ndarray:
     """A block-diagonal matrix times compressed rows. The rows of one block have the same columns."""
-    size, mixed = blocks.shape[1], np.zeros(len(entries))
+    return _add_mixed_rows(blocks, starts, entries, np.zeros(len(entries)))
+
+
+@kernel
+def _add_mixed_rows(blocks: np.ndarray, starts: np.ndarray, entries: np.ndarray, mixed: np.ndarray) -> np.ndarray:
+    size = blocks.shape[1]
     for row in range(len(starts) - 1):
         for b in range(size):
             other = row - row % size + b

@@ -44,7 +44,7 @@ class Target:
         (pairs, blocks), at = self.sums, self.crossing.pattern
         theta, b = effects[: at.students], effects[at.students :].reshape(len(blocks), -1)
         students = self.student_sums * theta + np.bincount(at.student, sum(pairs * b.T.take(at.skill, axis=1)))
-        skills = np.add.reduceat(pairs * theta[at.student], at.skill_starts, axis=1).T
+        skills = np.array([np.bincount(at.skill, sums) for sums in pairs * theta[at.student]]).T
         return np.append(students, skills + np.einsum("jab,jb->ja", blocks, b))
 
     def both(self, by_effects: np.ndarray) -> np.ndarray:

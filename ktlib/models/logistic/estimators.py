@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 
 from ktlib.features.difficulty import expected_by_item
 from ktlib.features.history import values
@@ -19,11 +18,12 @@ from ktlib.logs.log import Log
 from ktlib.metrics.losses import log_loss
 from ktlib.models.base import Model
 from ktlib.models.columns import check_not_the_outcome
-from ktlib.models.logistic.design import Design
+from ktlib.models.logistic.design import Design, per_skill
 from ktlib.models.logistic.fit import LogisticFit
 from ktlib.models.logistic.fixed import regress
 from ktlib.models.logistic.laplace import Crossing, Laplace, Point
 from ktlib.models.logistic.penalised import Regression, Solution
+from ktlib.models.logistic.sparse import Block
 
 
 class Estimator(ABC):
@@ -40,15 +40,6 @@ class Estimator(ABC):
 
     @abstractmethod
     def result(self, model: Model) -> LogisticFit: ...
-
-    def by_sequence(self) -> np.ndarray:
-        """A row per term and a column per answer, in the order of `log.sequences`."""
-        runs = self.log.sequences
-        parent, correct = runs.parent, self.log.correct[runs.rows]
-        x = np.empty((len(self.terms), len(self.log)))
-        for row, term in zip(x, self.terms, strict=True):
-            row[:] = values(term, parent, correct) if _own_history(term) else self.design.values(term)[runs.rows]
-        return x
 
     def _fit(self, model: Model, mean: Any, se: Any, sd: Any, skills: dict[str, Any], **fields: Any) -> LogisticFit:
         typical = [np.nanmean(self.log.numbers(term.column)) if term.column else np.nan for term in self.terms]
@@ -76,6 +67,15 @@ class Mixed(Estimator):
         super().__init__(log, terms)
         self.crossing = Crossing(log, len(terms))
         self.point: Point | None = None
+
+    def by_sequence(self) -> np.ndarray:
+        """A row per term and a column per answer, in the order of the crossing's rows."""
+        runs = self.crossing.runs
+        parent, correct = runs.parent, self.log.correct[runs.rows]
+        x = np.empty((len(self.terms), len(self.log)))
+        for row, term in zip(x, self.terms, strict=True):
+            row[:] = values(term, parent, correct) if _own_history(term) else self.design.values(term)[runs.rows]
+        return x
 
     def solve(self, terms: Sequence[Term]) -> float:
         self.terms = tuple(terms)
@@ -152,55 +152,67 @@ class Penalised(Estimator):
     def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool, shrinkage: float | None) -> None:
         super().__init__(log, terms, q_matrix)
         self.shrinkage, self.items = shrinkage, {}
-        self._indices: dict[tuple[str, int], tuple[np.ndarray, np.ndarray]] = {}
         self.solution: Solution | None = None
+        # The terms of each block: they vary by the same label, and have the same entries.
+        self.members: dict[tuple[str, bool], list[int]] = {}
+        for k, term in enumerate(terms):
+            if term.by:
+                self.members.setdefault((term.by, per_skill(term)), []).append(k)
         if any(term.kind == "surprise" for term in terms):
             self.items["expected"], self.design.expected = expected_by_item(log)
 
     def solve(self, terms: Sequence[Term]) -> float:
         self.terms = tuple(terms)
-        dense = np.empty((len(terms), len(self.log)), np.float32)
-        blocks = [self._column(term, row) for term, row in zip(terms, dense, strict=True)]
-        regression = Regression(dense, [block for block in blocks if block is not None], self.log.correct)
+        shared = np.empty((len(terms), len(self.log)), np.float32)
+        for term, row in zip(terms, shared, strict=True):
+            if not term.by:
+                row[:] = self.design.shared(term, self.design.values(term))
+        blocks = [self._block(members, shared) for members in self.members.values()]
+        regression = Regression(shared, blocks, self.log.correct)
         self.solution = regression.fit(self.shrinkage, self.solution)
+        self.mean, *self.deviations = regression.split(self.solution.coefficients)
         return self.solution.objective
 
-    def _column(self, term: Term, shared: np.ndarray) -> scipy.sparse.csr_array | None:
-        """Fill in a term's shared column. If it varies, return its columns for each skill or item."""
-        design, found = self.design, self.design.values(term)
-        shared[:] = design.shared(term, found)
-        if not term.by:
-            return None
-        key, levels = (term.by, len(found)), design.levels(term)
-        if key not in self._indices:
-            ends = np.cumsum(design.by_answer(term, np.ones(len(found))), dtype=np.int32)
-            self._indices[key] = np.maximum(levels.codes, 0).astype(np.int32), np.append(np.int32(0), ends)
-        entries = (found * (levels.codes >= 0)).astype(np.float32)
-        block = scipy.sparse.csr_array((entries, *self._indices[key]), (len(shared), len(levels.categories)))
-        if np.array_equal(entries, shared):
-            block.data = shared  # one copy serves both
-        return block
+    def _block(self, members: list[int], shared: np.ndarray) -> Block:
+        """The columns of some terms for each skill or item. Fills in their shared columns too."""
+        design, first = self.design, self.terms[members[0]]
+        levels = design.levels(first)
+        # With one skill to each answer, a term's entries are its shared column, and one copy serves both.
+        own = first.by == "item" or len(levels) > len(self.log)
+        entries = np.empty((len(members), len(levels)), np.float32) if own else shared
+        for place, k in enumerate(members):
+            found = design.values(self.terms[k])
+            shared[k] = design.shared(self.terms[k], found)
+            if own:
+                entries[place] = found * (levels.codes >= 0)
+        ends = np.cumsum(design.by_answer(first, np.ones(len(levels), np.int8)), dtype=np.int32)
+        rows = np.array(range(len(members)) if own else members, np.uint32)
+        level = np.maximum(levels.codes, 0).astype(np.int32)
+        return Block(np.append(np.int32(0), ends), level, len(levels.categories), entries, rows)
 
     def result(self, model: Model) -> LogisticFit:
         solution, sd = self.solution, np.zeros(len(self.terms))
         assert solution is not None
-        mean, se = solution.shared.copy(), np.full(len(self.terms), np.nan)
-        tables: dict[str, dict[str, Any]] = {"skill": {}, "item": dict(self.items)}
-        for group, k in enumerate(k for k, term in enumerate(self.terms) if term.by):
-            term = self.terms[k]
-            tables[str(term.by)][term.name] = mean[k] + solution.deviations[group]
-            sd[k] = np.sqrt(solution.variances[group])
-        items = tables["item"]
+        varying = [k for members in self.members.values() for k in members]
+        sd[varying] = np.sqrt(solution.variances[2:])
+        columns = dict(zip(varying, (column for block in self.deviations for column in block.T), strict=True))
+        skills, items = (
+            {term.name: self.mean[k] + columns[k] for k, term in enumerate(self.terms) if term.by == by}
+            for by in ("skill", "item")
+        )
+        items = self.items | items
         fit = self._fit(
             model,
-            mean,
-            se,
+            self.mean,
+            np.full(len(self.terms), np.nan),
             sd,
-            tables["skill"],
+            skills,
             items=pd.DataFrame(items, self.log.labels("item").categories.rename("item")) if items else None,
-            loglik=0.0,
+            loglik=float(solution.loglik),
             n_parameters=float(solution.degrees_of_freedom),
             converged=solution.converged,
         )
-        p = fit.predict(self.log)["p_correct"]
-        return replace(fit, loglik=-len(self.log) * log_loss(self.log.correct, p))
+        if "expected" not in items:
+            return fit
+        # Training measured surprise against other students only. The likelihood is of the model as it predicts.
+        return replace(fit, loglik=-len(self.log) * log_loss(self.log.correct, fit.predict(self.log)["p_correct"]))

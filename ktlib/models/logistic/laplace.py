@@ -18,7 +18,7 @@ import scipy.optimize
 
 from ktlib.logs.log import Log
 from ktlib.models.logistic.blocks import Factor, Pattern
-from ktlib.models.logistic.rows import Rows, curvature, log_determinant_slope, score
+from ktlib.models.logistic.rows import Rows, cohort_sequences, curvature, log_determinant_slope, score
 
 MEAN_PRECISION = 1e-3  # keeps the means finite when every answer is right; moves others by 0.001 SE^2
 LARGEST_VARIANCE = 400.0  # of a typical row's log-odds
@@ -29,7 +29,8 @@ class Crossing:
     """How a log's students and skills cross, for models with q terms. Models of one grid share it."""
 
     def __init__(self, log: Log, q: int) -> None:
-        self.rows, self.pattern = Rows.of(log), Pattern(log, q)
+        self.runs = cohort_sequences(log)
+        self.rows, self.pattern = Rows.of(log, self.runs), Pattern(log, self.runs, q)
         self.students, self.q = len(log.students), q
         self.group = np.append(np.zeros(self.students, int), np.tile(np.arange(1, q + 1), len(log.skills)))
 

@@ -1,139 +1,156 @@
-"""Penalised logistic regression on a few dense columns and many sparse ones.
+"""Penalised logistic regression on a few shared columns and many sparse ones.
 
-Each Newton step is solved by scipy's conjugate gradients. The dense columns are strongly correlated (the
-same history at several decays), so their block of the Hessian is inverted exactly as the preconditioner.
+Each Newton step is solved by scipy's conjugate gradients. The curvature is summed over the answers first, so
+those iterations never touch them.
 """
 
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
-import scipy.special
 
-BLOCK = 2**12  # rows
-# Each group's variance starts here, on the scale of its term, and is pulled back as if by so many levels.
+from ktlib.models.logistic.sparse import Block, Product, add_times, likelihood, transposed_times
+
+CHUNK = 2**11  # rows
+# Each term's variance starts here, on the scale of its values, and is pulled back as if by so many levels.
 TYPICAL_VARIANCE, PRIOR_LEVELS = 0.1, 1.0
 SHARED_VARIANCE, ROUNDS = 0.01, 10
 
 
 class Solution(NamedTuple):
-    shared: np.ndarray
-    shared_variance: float
-    deviations: list[np.ndarray]  # for each group of sparse columns
-    variances: np.ndarray
+    coefficients: np.ndarray  # the shared ones, then each block's deviations from them, level by level
+    variances: np.ndarray  # of the intercept, of the other shared coefficients, and of each block's terms
     degrees_of_freedom: float
+    loglik: float
     objective: float  # the approximate log marginal likelihood
     converged: bool
 
 
+class Curvature(NamedTuple):
+    """Z'WZ, cut into the shared columns and the sparse ones."""
+
+    shared: np.ndarray
+    border: np.ndarray  # sparse by shared
+    sparse: scipy.sparse.csr_array
+    levels: list[np.ndarray]  # for each block, its levels' own squares on the diagonal
+
+    def solve(self, precision: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The Newton step, and roughly each coefficient's posterior variance.
+
+        Terms are strongly correlated (the same history at several decays), so the preconditioner inverts the
+        shared coefficients together, and likewise each level's.
+        """
+        q, shape, squares = len(self.shared), (len(gradient),) * 2, [self.shared[None], *self.levels]
+        cuts = np.cumsum([square[:, 0].size for square in squares])[:-1]
+        inverses = [
+            _inverse(square + own.reshape(len(square), -1, 1) * np.eye(square.shape[1]))
+            for square, own in zip(squares, np.split(precision, cuts), strict=True)
+        ]
+
+        def times(v: np.ndarray) -> np.ndarray:
+            parts = self.shared @ v[:q] + v[q:] @ self.border, self.border @ v[:q] + self.sparse @ v[q:]
+            return np.concatenate(parts) + precision * v
+
+        def precondition(v: np.ndarray) -> np.ndarray:
+            parts = zip(inverses, np.split(v, cuts), strict=True)
+            return np.concatenate([np.einsum("gab,gb->ga", m, u.reshape(len(m), -1)).ravel() for m, u in parts])
+
+        hessian, inverse = (scipy.sparse.linalg.LinearOperator(shape, f, dtype=float) for f in (times, precondition))
+        step = scipy.sparse.linalg.cg(hessian, gradient, rtol=0.02, maxiter=100, M=inverse)[0]
+        return step, np.append(np.diag(inverses[0][0]), 1 / (self.sparse.diagonal() + precision[q:]))
+
+
+def _inverse(squares: np.ndarray) -> np.ndarray:
+    return 1 / squares if squares.shape[1] == 1 else np.linalg.inv(squares)
+
+
 class Regression:
-    """`dense` has a row per term in single precision, the intercept first.
+    """`shared` has a row per term in single precision, the intercept first. Each term of a block has a variance."""
 
-    Each of the `sparse` matrices is a group of columns with one variance. They are kept apart so that they
-    can share their entries with `dense`, and their indices with each other.
-    """
-
-    def __init__(self, dense: np.ndarray, sparse: list[scipy.sparse.csr_array], y: np.ndarray) -> None:
-        self.dense, self.sparse, self.transposed, self.y = (
-            dense,
-            sparse,
-            [_transpose(block, block.data) for block in sparse],
-            y,
-        )
-        # The intercept and the other shared coefficients are two more groups. A coefficient's prior
-        # precision is its `unit` over its group's variance.
-        widths = [1, len(dense) - 1, *(block.shape[1] for block in sparse)]
-        self.group, self.cuts = np.repeat(np.arange(len(widths)), widths), np.cumsum(widths)[1:-1]
-        self.size = np.array([max(np.square(block.data).sum(dtype=float) / len(y), 1e-9) for block in sparse])
-        spreads = [max(row.var(dtype=float), 1e-6) for row in dense[1:]]
-        self.unit = np.concatenate([[1], spreads, np.repeat(self.size, widths[2:])])
+    def __init__(self, shared: np.ndarray, blocks: list[Block], y: np.ndarray) -> None:
+        self.shared, self.blocks, self.y = shared, blocks, y
+        q, n = shared.shape
+        whole = Block(np.arange(n + 1, dtype=np.int32), np.zeros(n, np.int32), 1, shared, np.arange(q, dtype=np.uint32))
+        self.borders = [Product(block, whole) for block in blocks]
+        self.products = {
+            (a, b): Product(blocks[b], blocks[a]) for a, b in combinations_with_replacement(range(len(blocks)), 2)
+        }
+        # A coefficient's prior precision is its `unit` over its group's variance.
+        sizes = [[np.square(block.values[k]).sum(dtype=float) / n for k in block.terms] for block in blocks]
+        self.size = np.maximum(np.concatenate(sizes), 1e-9)
+        own = np.split(np.arange(len(self.size)), np.cumsum([len(block.terms) for block in blocks])[:-1])
+        term = np.concatenate([np.tile(terms, block.levels) for terms, block in zip(own, blocks, strict=True)])
+        self.group = np.concatenate([[0], np.ones(q - 1, int), 2 + term])
+        self.unit = np.concatenate([[1], [max(row.var(dtype=float), 1e-6) for row in shared[1:]], self.size[term]])
 
     def fit(self, shrinkage: float | None, start: Solution | None = None) -> Solution:
         """With `shrinkage` None, the variances are empirical Bayes estimates, by MacKay's fixed point.
 
         A `start` from a neighbouring model gives the first coefficients, and keeps its variances.
         """
-        q, n = len(self.dense), len(self.y)
+        q, n = self.shared.shape
+        scale = np.append([1, 1], self.size)
         typical = np.array([10, SHARED_VARIANCE, *[TYPICAL_VARIANCE] * len(self.size)])
         variances = typical if shrinkage is None else np.array([10, 1, *self.size / shrinkage])
         b, rounds = np.zeros(len(self.group)), ROUNDS * (shrinkage is None)
         if start is not None:
-            b, rounds = np.concatenate([start.shared, *start.deviations]), 0
-            variances = np.array([typical[0], start.shared_variance, *start.variances * self.size])
-        eta, converged = self._times(b), False
+            b, variances, rounds = start.coefficients, start.variances * scale, 0
+        eta, p, moved, converged = self._times(b), np.empty(n, np.float32), np.inf, False
+        loglik = likelihood(eta, self.y, p)
         for iteration in range(100):
             precision = self.unit / variances[self.group]
-            p = scipy.special.expit(eta)
-            weight = p * (1 - p)
+            if moved > (0.15 if iteration < rounds else 0.02):  # the curvature is kept while the log-odds move little
+                curvature, moved = self._curvature(p * (1 - p)), 0.0
             gradient = self._transposed(self.y - p) - precision * b
-            inverse = np.linalg.inv(self._dense_block(weight) + np.diag(precision[:q]))
-            diagonal = self._sparse_diagonal(weight) + precision[q:]
-            step = self._step(weight, precision, inverse, diagonal, gradient)
-            promise, change = step @ gradient / 2, self._times(step)
-            value = self._loglik(eta) - precision @ b**2 / 2
-            while promise > 0.1 + 1e-6 * n and self._loglik(eta + change) - precision @ (b + step) ** 2 / 2 < value:
+            step, posterior = curvature.solve(precision, gradient)
+            promise, change, value = step @ gradient / 2, self._times(step), loglik - precision @ b**2 / 2
+            while (loglik := likelihood(eta + change, self.y, p)) - precision @ (b + step) ** 2 / 2 < value:
+                if promise < 0.1 + 1e-6 * n:
+                    break
                 step, change, promise = step / 2, change / 2, promise / 2
-            b += step
+            b, moved = b + step, moved + np.linalg.norm(change) / np.sqrt(n)
             eta += change
-            determined = np.bincount(
-                self.group, 1 - precision * np.append(np.diag(inverse), 1 / diagonal), len(typical)
-            )
+            determined = np.bincount(self.group, 1 - precision * posterior, len(typical))
             if iteration < rounds:
                 found = np.bincount(self.group, self.unit * b**2, len(typical)) + PRIOR_LEVELS * typical
                 variances = np.append(typical[0], (found / (determined + PRIOR_LEVELS))[1:])
             elif promise < 1e-3 + 2e-6 * n:
                 converged = True
                 break
-        objective = value + promise - np.log(diagonal / precision[q:]).sum() / 2
-        shared, *deviations = np.split(b, self.cuts)
-        return Solution(
-            shared, variances[1], deviations, variances[2:] / self.size, determined.sum(), objective, converged
-        )
+        objective = loglik - precision @ b**2 / 2 + np.log(precision * posterior)[q:].sum() / 2
+        return Solution(b, variances / scale, determined.sum(), loglik, objective, converged)
 
-    def _step(
-        self,
-        weight: np.ndarray,
-        precision: np.ndarray,
-        inverse: np.ndarray,
-        diagonal: np.ndarray,
-        gradient: np.ndarray,
-    ) -> np.ndarray:
-        q, shape = len(inverse), (len(gradient), len(gradient))
-        hessian = scipy.sparse.linalg.LinearOperator(
-            shape, lambda v: self._transposed(weight * self._times(v)) + precision * v, dtype=float
-        )
-        preconditioner = scipy.sparse.linalg.LinearOperator(
-            shape, lambda v: np.append(inverse @ v[:q], v[q:] / diagonal), dtype=float
-        )
-        return scipy.sparse.linalg.cg(hessian, gradient, rtol=0.02, maxiter=20, M=preconditioner)[0]
+    def split(self, coefficients: np.ndarray) -> list[np.ndarray]:
+        """The shared coefficients, and then each block's, with a row for each level."""
+        widths = [len(self.shared), *(block.levels * len(block.terms) for block in self.blocks)]
+        shared, *parts = np.split(coefficients, np.cumsum(widths)[:-1])
+        return [shared, *(part.reshape(block.levels, -1) for part, block in zip(parts, self.blocks, strict=True))]
 
     def _times(self, b: np.ndarray) -> np.ndarray:
-        shared, *deviations = np.split(b.astype(np.float32), self.cuts)
-        eta = shared @ self.dense
-        for block, deviation in zip(self.sparse, deviations, strict=True):
-            eta += block @ deviation
+        shared, *deviations = self.split(b)
+        eta = shared.astype(np.float32) @ self.shared
+        for block, deviation in zip(self.blocks, deviations, strict=True):
+            add_times(block, deviation, eta)
         return eta
 
-    def _transposed(self, values: np.ndarray) -> np.ndarray:
-        return np.concatenate([self.dense @ values, *(block @ values for block in self.transposed)], dtype=float)
+    def _transposed(self, residual: np.ndarray) -> np.ndarray:
+        parts = (transposed_times(block, residual).ravel() for block in self.blocks)
+        return np.concatenate([self.shared @ residual, *parts], dtype=float)
 
-    def _sparse_diagonal(self, weight: np.ndarray) -> np.ndarray:
-        return np.concatenate([[], *(_transpose(block, block.data**2) @ weight for block in self.sparse)])
-
-    def _dense_block(self, weight: np.ndarray) -> np.ndarray:
-        block = np.zeros((len(self.dense), len(self.dense)))
-        for low in range(0, len(weight), BLOCK):
-            part = self.dense[:, low : low + BLOCK] * np.sqrt(weight[low : low + BLOCK], dtype=float)
-            block += part @ part.T
-        return block
-
-    def _loglik(self, eta: np.ndarray) -> float:
-        return float(-(np.maximum(eta, 0) - self.y * eta + np.log1p(np.exp(-np.abs(eta)))).sum(dtype=float))
-
-
-def _transpose(block: scipy.sparse.csr_array, entries: np.ndarray) -> scipy.sparse.csc_array:
-    """The transpose with these entries. scipy's constructor would copy a view, so they are set afterwards."""
-    transposed = block.T
-    transposed.data = entries
-    return transposed
+    def _curvature(self, weight: np.ndarray) -> Curvature:
+        """In double precision, since a shared column is the exact sum of its sparse ones."""
+        shared = np.zeros((len(self.shared),) * 2)
+        for low in range(0, len(weight), CHUNK):
+            part = self.shared[:, low : low + CHUNK] * np.sqrt(weight[low : low + CHUNK], dtype=float)
+            shared += part @ part.T
+        lower = {pair: product(weight) for pair, product in self.products.items()}
+        span = range(len(self.blocks))
+        sparse = scipy.sparse.block_array(
+            [[(lower[a, b] if a <= b else lower[b, a].T).tocsr() for a in span] for b in span], format="csr"
+        )
+        own = [lower[a, a] for a in span]
+        levels = [m.data[m.indices == np.repeat(np.arange(len(m.indptr) - 1), np.diff(m.indptr))] for m in own]
+        border = np.vstack([product(weight).data.reshape(-1, len(shared)) for product in self.borders])
+        return Curvature(shared, border, sparse, levels)

@@ -9,13 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ktlib.compiled import add_scaled, dot, exp_negative, helper, kernel, log_positive
-from ktlib.logs.log import Log
+from ktlib.logs.log import Log, Sequences, sequences_by
 
 CHUNK = 1024  # rows whose working arrays stay in the fastest cache
+COHORT = 2**15  # students whose effects and pairs stay in the processor's cache while their rows are passed
+
+
+def cohort_sequences(log: Log) -> Sequences:
+    """Each student's run on each skill, ordered by cohort, then by skill, then by student."""
+    if len(log.students) <= COHORT:
+        return log.sequences
+    student = log.codes("student")
+    return sequences_by(student, student // COHORT * len(log.skills) + log.codes("skill"))
 
 
 class Rows(NamedTuple):
-    """A log's rows by skill and then by student, cut into chunks that each lie within one skill."""
+    """A log's rows in the order of `cohort_sequences`, cut into chunks that each lie within one skill."""
 
     y: np.ndarray
     student: np.ndarray
@@ -25,10 +34,9 @@ class Rows(NamedTuple):
     students: int
 
     @classmethod
-    def of(cls, log: Log) -> "Rows":
-        runs = log.sequences
+    def of(cls, log: Log, runs: Sequences) -> "Rows":
         skill = log.codes("skill")[runs.rows]
-        starts = np.union1d(np.searchsorted(skill, np.arange(len(log.skills))), np.arange(0, len(log), CHUNK))
+        starts = np.union1d(np.flatnonzero(skill[1:] != skill[:-1]) + 1, np.arange(0, len(log), CHUNK))
         student = log.codes("student")[runs.rows].astype(np.uint32)  # unsigned indices need no check for sign
         pair = np.cumsum(runs.first, dtype=np.uint32) - np.uint32(1)
         return cls(
@@ -80,12 +88,17 @@ def score(rows: Rows, x: np.ndarray, effects: np.ndarray, p: np.ndarray) -> tupl
     return loglik, gradient
 
 
-@kernel
 def curvature(rows: Rows, x: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The parts of Z'WZ, with w = p(1 - p): the sum of w x for each pair, and of w x x' for each skill."""
     q = len(x)
-    pairs, skills = np.zeros((q, rows.pair[-1] + 1)), np.zeros((rows.skill[-1] + 1, q, q))
-    work = np.empty(CHUNK)
+    pairs, skills = np.zeros((q, rows.pair[-1] + 1)), np.zeros((rows.skill.max() + 1, q, q))
+    _add_curvature(rows, x, p, pairs, skills)
+    return pairs, skills
+
+
+@kernel
+def _add_curvature(rows: Rows, x: np.ndarray, p: np.ndarray, pairs: np.ndarray, skills: np.ndarray) -> None:
+    q, work = len(x), np.empty(CHUNK)
     for chunk in range(len(rows.skill)):
         low, high = rows.chunks[chunk], rows.chunks[chunk + 1]
         pair, right, wx = rows.pair[low:high], p[low:high], work[: high - low]
@@ -100,7 +113,6 @@ def curvature(rows: Rows, x: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, np.
             for m in range(k + 1):
                 skills[rows.skill[chunk], k, m] += dot(wx, x[m, low:high])
                 skills[rows.skill[chunk], m, k] = skills[rows.skill[chunk], k, m]
-    return pairs, skills
 
 
 @kernel
