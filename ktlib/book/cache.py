@@ -35,7 +35,8 @@ def versions() -> dict[str, str]:
 @cache
 def source_hash(presentation: bool) -> str:
     """A hash of ktlib's source and its libraries' versions. What only draws pages counts for `presentation`."""
-    files = [path for path in PACKAGE.rglob("*.py") if presentation or path.parent.name not in PRESENTATION]
+    left_out = () if presentation else PRESENTATION
+    files = [path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0] not in left_out]
     files += [PACKAGE / "book" / name for name in ("analyses.py", "inputs.py", "run.py")]
     files += DATA.rglob("*.*") if presentation else []
     digest = hashlib.sha256(json.dumps(versions()).encode())

@@ -25,6 +25,7 @@ from ktlib.errors import BuildError
 from ktlib.parallel import report
 
 Notebook = nbformat.NotebookNode
+START_AFRESH = "import os; os.chdir({!r}); get_ipython().reset(new_session=False)"
 ASK_WHAT_WAS_USED = "import sys; print(getattr(sys.modules.get('ktlib.book.notebook'), 'used', list)())"
 
 
@@ -32,58 +33,63 @@ def execute_chapters(chapters: list[Path], run: Run, parameters: dict[str, Any])
     """Run chapters side by side. One is run again only if it, ktlib or a setting that it read has changed."""
     # papermill warns of each parameter that a chapter does not assign; Settings has checked them all.
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    kernels = Kernels()
     public = {name: value for name, value in run.public_settings().items() if name in parameters}
-    with ThreadPoolExecutor(min(joblib.cpu_count(), 8)) as pool:
-        jobs = {pool.submit(_chapter, path, run, parameters, kernels): path for path in chapters}
+    with tempfile.TemporaryDirectory(prefix="ktlib-", ignore_cleanup_errors=True) as folder:
+        kernels, pool = Kernels(Path(folder)), ThreadPoolExecutor(min(joblib.cpu_count(), 8))
         try:
+            jobs = {pool.submit(_chapter, path, run, parameters, kernels): path for path in chapters}
             for done, job in enumerate(as_completed(jobs), 1):
                 job.result()
                 report("Chapters", done, len(jobs))
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            kernels.close()
+            kernels.kill()
+            pool.shutdown(cancel_futures=True)
+            kernels.tidy_up()
     return {path: _with_parameters(job.result(), public) for job, path in jobs.items()}
 
 
 class Kernels:
-    """Starts kernels of the running interpreter, whatever kernelspecs are installed, and can kill them all."""
+    """A kernel of the running interpreter for each thread, whatever kernelspecs are installed.
 
-    def __init__(self) -> None:
-        self._running: list[KernelManager] = []
-        self._lock, self._closed = threading.Lock(), False
+    Chapters take turns in them, because importing the libraries takes longer than most chapters do.
+    """
 
-    def start(self, folder: Path) -> KernelManager:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._running: dict[int, KernelManager] = {}
+        self._lock, self._stopped = threading.Lock(), False
+
+    def own(self) -> KernelManager:
+        with self._lock:
+            if self._stopped:
+                raise BuildError("The build was stopped.")
+            if threading.get_ident() not in self._running:
+                self._running[threading.get_ident()] = self._start(Path(tempfile.mkdtemp(dir=self.folder)))
+            return self._running[threading.get_ident()]
+
+    def kill(self) -> None:
+        """Any chapter that is still running then fails, and its thread ends."""
+        with self._lock:
+            self._stopped = True
+            for manager in self._running.values():
+                if process := getattr(manager.provisioner, "process", None):
+                    process.kill()
+
+    def tidy_up(self) -> None:
+        for manager in self._running.values():
+            manager.shutdown_kernel(now=True)
+
+    @staticmethod
+    def _start(folder: Path) -> KernelManager:
         manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), kernel_name="python3")
         manager.client_class = "jupyter_client.asynchronous.AsyncKernelClient"
         if os.name == "posix":  # no port to race for
-            manager.transport, manager.ip = "ipc", str(folder / ".kernel")
-        one_thread = {
-            "OMP_NUM_THREADS": "1",
-            "OPENBLAS_NUM_THREADS": "1",
-            "IPYTHONDIR": str(folder / ".ipython"),
-        }
-        with self._lock:
-            if self._closed:
-                raise BuildError("The build was stopped.")
-            manager.start_kernel(
-                cwd=folder, env=os.environ | one_thread, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
-            self._running.append(manager)
+            manager.transport, manager.ip = "ipc", str(folder / "k")
+        variables = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "IPYTHONDIR": str(folder / ".ipython")}
+        manager.start_kernel(
+            cwd=folder, env=os.environ | variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         return manager
-
-    def stop(self, manager: KernelManager) -> None:
-        with self._lock:
-            self._running.remove(manager)
-        manager.shutdown_kernel(now=True)
-
-    def close(self) -> None:
-        """Kill the kernels. Each one's thread then fails, and tidies up."""
-        with self._lock:
-            self._closed = True
-            for manager in self._running:
-                if process := getattr(manager.provisioner, "process", None):
-                    process.kill()
 
 
 def _chapter(path: Path, run: Run, parameters: dict[str, Any], kernels: Kernels) -> Notebook:
@@ -101,29 +107,24 @@ def _chapter(path: Path, run: Run, parameters: dict[str, Any], kernels: Kernels)
 
 def _execute(notebook: Notebook, name: str, parameters: dict[str, Any], kernels: Kernels) -> tuple[Notebook, list[str]]:
     """The notebook with its outputs and nothing of this machine, and the settings that it read."""
-    staged = copy.deepcopy(notebook)
-    staged.cells.append(nbformat.v4.new_code_cell(ASK_WHAT_WAS_USED))
-    with tempfile.TemporaryDirectory(prefix="ktlib-", ignore_cleanup_errors=True) as folder:
-        nbformat.write(staged, Path(folder) / "chapter.ipynb")
-        manager = kernels.start(Path(folder))
-        try:
-            ran = papermill.execute_notebook(
-                Path(folder) / "chapter.ipynb",
-                None,
-                parameters,
-                progress_bar=False,
-                kernel_name="python3",
-                km=manager,
-            )
-        except papermill.PapermillExecutionError as error:
-            raise BuildError(
-                f"The chapter {name} failed in this cell:\n{error.source}\n{error.ename}: {error.evalue}"
-            ) from None
-        except RuntimeError as error:
-            raise BuildError(f"The chapter {name} lost its kernel ({error}). It may have run out of memory.") from None
-        finally:
-            kernels.stop(manager)
-    *cells, answer = (cell for cell in ran.cells if "injected-parameters" not in cell.metadata.get("tags", ()))
+    folder, staged, code = (
+        Path(tempfile.mkdtemp(dir=kernels.folder)),
+        copy.deepcopy(notebook),
+        nbformat.v4.new_code_cell,
+    )
+    staged.cells = [code(START_AFRESH.format(str(folder))), *staged.cells, code(ASK_WHAT_WAS_USED)]
+    nbformat.write(staged, folder / "chapter.ipynb")
+    try:
+        ran = papermill.execute_notebook(
+            folder / "chapter.ipynb", None, parameters, progress_bar=False, kernel_name="python3", km=kernels.own()
+        )
+    except papermill.PapermillExecutionError as error:
+        raise BuildError(
+            f"The chapter {name} failed in this cell:\n{error.source}\n{error.ename}: {error.evalue}"
+        ) from None
+    except RuntimeError as error:
+        raise BuildError(f"The chapter {name} lost its kernel ({error}). It may have run out of memory.") from None
+    _, *cells, answer = (cell for cell in ran.cells if "injected-parameters" not in cell.metadata.get("tags", ()))
     for number, (cell, result) in enumerate(zip(notebook.cells, cells, strict=True)):
         cell.id = f"cell-{number}"
         if cell.cell_type == "code":
@@ -132,7 +133,8 @@ def _execute(notebook: Notebook, name: str, parameters: dict[str, Any], kernels:
                 if output.get("name") == "stderr":
                     print(f"Warning in {name}: {output.text}", file=sys.stderr)
             cell.outputs = [output for output in result.outputs if output.get("name") != "stderr"]
-            cell.execution_count = result.execution_count
+            for numbered in (cell, *(output for output in cell.outputs if "execution_count" in output)):
+                numbered.execution_count = sum(earlier.cell_type == "code" for earlier in cells[: number + 1])
     notebook.metadata = {
         "kernelspec": notebook.metadata.kernelspec,
         "language_info": ran.metadata.language_info,

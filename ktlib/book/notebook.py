@@ -2,6 +2,7 @@
 
 import difflib
 import html
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -29,8 +30,10 @@ def start(namespace: Mapping[str, Any]) -> Run:
 
 
 def used() -> list[str]:
-    """The settings that this notebook has read."""
-    return sorted({name for run in _runs for name in run.used})
+    """The settings that have been read since the last call."""
+    names = sorted({name for run in _runs for name in run.used})
+    _runs.clear()
+    return names
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,9 +73,9 @@ def table(frame: pd.DataFrame, digits: int = 3) -> Shown:
         return sentences(["None."])
     shown = frame.astype(object).map(cell).rename_axis(columns=None)
     labelled = not isinstance(frame.index, pd.RangeIndex)
-    if labelled:  # as ordinary columns, with a repeated label left blank
+    if labelled:  # as ordinary columns, with a repeated group's label left blank
         keys = frame.index.to_frame(index=False).astype("str")
-        repeated = (keys == keys.shift()).cummin(axis=1)
+        repeated = (keys == keys.shift()).cummin(axis=1) & (keys.shape[1] > 1)
         shown = pd.concat(
             [
                 keys.mask(repeated, "").set_axis([name or "" for name in frame.index.names], axis=1),
@@ -81,8 +84,15 @@ def table(frame: pd.DataFrame, digits: int = 3) -> Shown:
             axis=1,
         )
     with pd.option_context("display.max_colwidth", None):
-        size = "kt-wide" if shown.shape[1] > 6 else "kt-narrow"
         return Shown(
-            f'<div class="{size}">{shown.to_html(index=False, border=0, justify="left")}</div>',
+            f'<div class="{_style(shown)}">{shown.to_html(index=False, border=0, justify="left")}</div>',
             shown.to_string(index=False),
         )
+
+
+def _style(shown: pd.DataFrame) -> str:
+    """CSS classes that keep each cell on one line if the page has room, in smaller type if need be."""
+    words = [re.split(r"(?<=[ -])", str(name)) for name in shown.columns]  # a heading may break
+    width = sum(3 + max(map(len, [*head, *cells])) for head, cells in zip(words, shown.to_numpy().T, strict=True))
+    small = 100 < width <= 122 or (width > 122 and shown.shape[1] > 6)
+    return " ".join(["kt-small"] * small + ["kt-unbroken"] * (width <= 122))

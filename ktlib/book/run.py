@@ -39,10 +39,20 @@ class Run:
     def logs_of(self, table: str) -> list[Input]:
         """The logs for which a table is made."""
         which = MAKER[table].logs
+        if which == "none":
+            return []
         self.used |= {"data", "merge", *(READING if self._settings.data else ("seed", "scale"))}
         if self._settings.data:
             return self._inputs[:1] if which == "first" else self._inputs
         return self._inputs[1:] if which == "tutors" else self._inputs[:1]
+
+    def changed(self, *tables: str) -> dict[str, Any]:
+        """The settings behind some tables that are not at their defaults."""
+        names = {name for table in tables for name in MAKER[table].arguments}
+        names |= {name for table in names & set(MAKER) for name in MAKER[table].arguments}
+        names |= {"seed", "scale"} if "log" in names and not self._settings.data else set()
+        self.used |= names & set(Settings.model_fields)
+        return {name: value for name, value in self._settings.changed().items() if name in names}
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         return _stack([self.own(table), recorded(table)])

@@ -38,7 +38,7 @@ class SavedTracker:
 class Tracker(ABC):
     """Follows students as they answer. Make one with `fit.tracker()`.
 
-    A state is a list under the key (student, scope, label), such as ("ann", "skill", "fractions"). Its
+    A state is a list under the key (student, scope, label), such as ("s01", "skill", "fractions"). Its
     first entry counts the answers.
     """
 

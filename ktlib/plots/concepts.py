@@ -101,5 +101,5 @@ def sensitivity(table: pd.DataFrame) -> Figure:
             errorbar=None,
             ax=ax,
         )
-        ax.axvspan(0.1, 0.9, color=GREY, alpha=0.12, lw=0, label="kept by truncation")
+        ax.axvspan(0.1, 0.9, color=GREY, alpha=0.12, lw=0, label="within the paper's cut-offs")
     return finish(figure, "P(known) before the answer", "P(known) given the answer", columns=6)

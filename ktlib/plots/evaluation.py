@@ -43,7 +43,7 @@ def calibration(table: pd.DataFrame, models: list[str] | None = None, least: int
         for model, bins in rows[rows["answers"] >= least].groupby("model", sort=False):
             gap = bins["observed"] - bins["predicted"]
             ax.plot(bins["predicted"], gap, marker=markers[model], ms=3, color=colour_of(model), label=model)
-        ax.set_xlim(0, 1)
+        ax.set(xlim=(0, 1), xticks=[0, 0.5, 1])
     return finish(
         figure, "predicted share right, held out", "observed less predicted", columns=5 if "log" in table else 3
     )

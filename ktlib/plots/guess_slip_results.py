@@ -73,7 +73,7 @@ def labels(table: pd.DataFrame) -> Figure:
                 alpha=0.6,
                 lw=0,
             )
-        ax.set(xlim=(0, 1.03), ylim=(-0.1, 1.1))
+        ax.set(xlim=(0, 1.03), xticks=[0, 0.5, 1], ylim=(-0.1, 1.1))
     return finish(figure, "P(known) before the action", "mean label")
 
 

@@ -30,6 +30,7 @@ def aic(grid: pd.DataFrame, number: int) -> Figure:
                 ax.plot(line["decay"], line["aic"], color=colour, marker=marker, ms=3.5, ls=dashes, label=name)
         best = shown[shown["aic"] == 0].head(1).fillna({"decay": 1})
         ax.plot(best["decay"], best["aic"], "^", color=RED, ms=9, label="best", zorder=5)
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 10]))
         ax.yaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}"))
     label = {4: "failure decay (solid lines: the success decay is the same)", 5: "failure decay"}.get(number, "decay")
     return finish(figure, label, "AIC above the best (lower is better)", columns=3 if number > 3 else 5)

@@ -7,6 +7,7 @@ from ktlib.logs.log import Log
 from ktlib.metrics.losses import LOSSES, errors
 from ktlib.models.bkt.contextual import DIRICHLET
 from ktlib.models.bkt.model import BKT
+from ktlib.models.bkt.profile import guess_profile
 from ktlib.parallel import run_jobs
 
 BASELINES = {
@@ -29,10 +30,9 @@ def baselines(log: Log) -> dict[str, pd.DataFrame]:
         loss = LOSSES["log loss"](errors(log.correct, fit.predict(log)["p_correct"]))
         return fit.skills.assign(loglik=-np.bincount(log.codes("skill"), loss))
 
-    held = [BKT(priors=None, max_slip=1, fixed={"guess": guess}) for guess in GUESSES]
-    tables = run_jobs(by_skill, [*BASELINES.values(), *held], "BKT baselines")
-    fits = pd.concat(dict(zip(BASELINES, tables, strict=False)), names=["model"]).reset_index()
-    profile = pd.concat(tables[len(BASELINES) :]).reset_index()
+    tables = run_jobs(by_skill, BASELINES.values(), "BKT baselines")
+    fits = pd.concat(dict(zip(BASELINES, tables, strict=True)), names=["model"]).reset_index()
+    profile = guess_profile(log, GUESSES).join(tables[0]["answers"], on="skill")
     best = pd.concat([tables[0].reset_index(), profile]).groupby("skill")["loglik"].max()
     profile["shortfall"] = best[profile["skill"]].to_numpy() - profile["loglik"]
     plausible = profile[profile["shortfall"] <= PLAUSIBLE].groupby("skill")["guess"]

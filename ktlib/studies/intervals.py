@@ -20,9 +20,7 @@ def intervals(model: Model, log: Log, level: float = 0.95, draws: int = 200, see
     They show how an estimate would vary; for a shrunken one, they do not undo the shrinkage.
     """
     check_number("level", level, 0.01, 0.999)
-    estimates = model.fit(check_log(log)).parameters()
-    if getattr(model, "tune_decays", False):
-        estimates = _without_decays(estimates)
+    estimates = _parameters(model, check_log(log))
     weights = bootstrap_weights(len(log.students), draws, seed)[:, 1:].astype(np.int16)
     answers = np.bincount(log.codes("student"))
 
@@ -30,11 +28,7 @@ def intervals(model: Model, log: Log, level: float = 0.95, draws: int = 200, see
         drawn = np.repeat(np.arange(len(times)), times)
         copy, place = opportunities(answers[drawn])
         frame = log.frame.take((answers.cumsum() - answers)[drawn][copy] + place)
-        found = model.fit(
-            log.with_frame(frame.assign(student=labelled(copy, numbered("copy", len(drawn)))))
-        ).parameters()
-        if getattr(model, "tune_decays", False):
-            found = _without_decays(found)
+        found = _parameters(model, log.with_frame(frame.assign(student=labelled(copy, numbered("copy", len(drawn))))))
         return estimates[KEYS].merge(found, how="left", on=KEYS)["value"].to_numpy()
 
     samples = pd.DataFrame(run_jobs(refit, weights.T, "Bootstrap"))
@@ -42,6 +36,8 @@ def intervals(model: Model, log: Log, level: float = 0.95, draws: int = 200, see
     return estimates.assign(low=low, high=high)
 
 
-def _without_decays(parameters: pd.DataFrame) -> pd.DataFrame:
-    """Each refit tunes its own decays, which must not change the terms' names."""
-    return parameters.assign(parameter=parameters["parameter"].str.replace(r"\([\d.e-]+\)", "", regex=True))
+def _parameters(model: Model, log: Log) -> pd.DataFrame:
+    found = model.fit(log).parameters()
+    if getattr(model, "tune_decays", False):  # each refit has its own decays, which must not change the terms' names
+        found["parameter"] = found["parameter"].str.replace(r"\([\d.e-]+\)", "", regex=True)
+    return found

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 import ktlib as kt
+from ktlib.models.bkt.profile import guess_profile
 from tests.simulated import TRUTH, bkt_rows, sequences
 
 ORACLES = Path(__file__).parent / "oracles"
@@ -222,3 +223,12 @@ def test_the_outcome_under_another_name_is_refused(model):
     rows = bkt_rows(students=20)
     with pytest.raises(kt.LogError, match="gives the outcome away"):
         model.fit(kt.read_log(rows.assign(result=1 - rows["correct"]), keep=["result"]))
+
+
+def test_the_profile_of_guess_is_as_high_as_many_random_starts_reach():
+    """A student effect gives the likelihood several peaks."""
+    log = kt.read_log(bkt_rows(students=40, skills=30, length=6, ability_sd=1.5))
+    guesses = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+    found = guess_profile(log, guesses).groupby("guess")["loglik"].sum()
+    searched = [kt.BKT(priors=None, max_slip=1, fixed={"guess": g}, starts=60).fit(log).loglik for g in guesses]
+    assert found.tolist() == pytest.approx(searched, abs=0.3)

@@ -10,7 +10,7 @@ KNOWN = {"initial": 0.3, "learn": 0.2, "guess": 0.2, "slip": 0.1}
 
 def test_state_gives_mastery_at_a_threshold():
     tracker = kt.BKT(fixed=KNOWN).fit(kt.read_log(sequences("01"))).tracker()
-    tracker.update("ann", "a", correct=True)
+    tracker.update("s01", "a", correct=True)
     state = tracker.state(threshold=0.7).iloc[0]
     assert (state["answers"], state["mastered"]) == (1, True) and state["known"] == pytest.approx(0.7268, abs=1e-4)
     assert not tracker.state()["mastered"].item()
@@ -26,10 +26,10 @@ def test_each_single_skill_is_tracked():
 @pytest.mark.parametrize("name", ["bkt", "rpfa", "item-rpfa", "contextual"])
 def test_state_does_not_grow_and_predicting_leaves_none(name):
     tracker, sizes = fitted(name).tracker(), []
-    tracker.predict("ann", "k0", item="i0")
+    tracker.predict("s01", "k0", item="i0")
     assert tracker.state().empty
     for answer in range(200):
-        tracker.update("ann", "k0", answer % 2, item="i0", duration=3, hints=0, retries=0, widget="menu")
+        tracker.update("s01", "k0", answer % 2, item="i0", duration=3, hints=0, retries=0, widget="menu")
         sizes.append(sum(map(len, tracker._states.values())))
     assert len(set(sizes)) == 1
 
@@ -49,5 +49,5 @@ def test_state_does_not_grow_and_predicting_leaves_none(name):
 def test_a_bad_update_is_refused_and_changes_nothing(name, change, message):
     tracker = fitted(name).tracker()
     with pytest.raises(kt.LogError, match=message):
-        tracker.update(**{"student": "ann", "skill": "k0", "correct": np.True_} | change)
+        tracker.update(**{"student": "s01", "skill": "k0", "correct": np.True_} | change)
     assert tracker.state().empty

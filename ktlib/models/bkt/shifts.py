@@ -44,40 +44,46 @@ def with_ability(log: Log, layout: Layout, free: Free, theta: np.ndarray) -> tup
     level, with each student counted by the posterior probability of that level.
     """
     nodes, size = layout.nodes, len(layout.tree.parent)
-    visits = scipy.sparse.csr_array((np.ones(len(log)), (log.codes("student"), layout.tree.node)))
+    # Stored by node, so that both products go through the nodes in order.
+    visitors = scipy.sparse.csr_array((np.ones(len(log)), (layout.tree.node, log.codes("student"))))
+    visits = visitors.T
     sign = (layout.kind == GUESS) - 1.0 * (layout.kind == SLIP)
-    traces, posterior = [Trace.empty(size) for _ in LEVELS], np.empty((len(log.students), len(LEVELS)))
+    traces, posterior = [Trace.empty(size) for _ in LEVELS], np.empty((len(LEVELS), len(log.students)))
 
     def objective(theta: np.ndarray, sd: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         thetas = [shift(theta, sign * sd * level) for level in LEVELS]
         for shifted, trace in zip(thetas, traces, strict=True):
             forward(nodes, shifted, 0, size, False, trace)
-        joint = visits @ np.log([trace.p for trace in traces]).T + LOG_WEIGHTS
-        each = logsumexp(joint, axis=1, keepdims=True)
+        joint = np.array([visits @ np.log(trace.p) for trace in traces]) + LOG_WEIGHTS[:, None]
+        each = logsumexp(joint, axis=0)
         posterior[:] = np.exp(joint - each)
         by_logit = np.zeros((len(LEVELS), len(theta)))
-        for shifted, trace, count, gradient in zip(thetas, traces, (visits.T @ posterior).T, by_logit, strict=True):
-            backward(nodes._replace(times=count.copy()), shifted, 0, size, False, trace, gradient)
+        for shifted, trace, share, gradient in zip(thetas, traces, posterior, by_logit, strict=True):
+            backward(nodes._replace(times=visitors @ share), shifted, 0, size, False, trace, gradient)
             gradient *= shifted * (1 - shifted)
         return each.sum(), by_logit.sum(axis=0), np.array([LEVELS @ by_logit @ sign])
 
     found = _maximise(objective, free, theta, np.array([0.5]), np.array([len(log) / 50 + 1]), precision=0.01)
-    return found._replace(extra=np.abs(found.extra)), found.extra * (posterior @ LEVELS)
+    return found._replace(extra=np.abs(found.extra)), found.extra * (LEVELS @ posterior)
 
 
 def with_context(layout: Layout, free: Free, theta: np.ndarray, x: np.ndarray) -> Shifted:
     """Guess and slip are logistic in x, which has a row per node. The weights come back as guess's, then slip's."""
-    size, shared = len(x), len(theta)
+    size, shared, features = len(x), len(theta), np.ascontiguousarray(x.T)
     nodes, trace = layout.with_own_emissions().nodes, Trace.empty(size)
-    own = layout.nodes.places[:, [GUESS, SLIP]].T.ravel()
+    own = layout.nodes.places[:, [GUESS, SLIP]].T.astype(np.intp, order="C")
+    whole = np.empty(shared + 2 * size)
+    emissions = whole[shared:].reshape(2, size)
 
     def objective(theta: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        whole = np.append(theta, shift(theta[own], (weights.reshape(2, -1) @ x.T).ravel()))
+        whole[:shared] = theta
+        for row, places, weight in zip(emissions, own, weights.reshape(2, -1), strict=True):
+            row[:] = shift(theta[places], weight @ features)
         loglik, gradient = forward(nodes, whole, 0, size, False, trace), np.zeros(len(whole))
         backward(nodes, whole, 0, size, False, trace, gradient)
         gradient *= whole * (1 - whole)
-        by_logit = gradient[:shared] + np.bincount(own, gradient[shared:], shared)
-        return loglik, by_logit, (gradient[shared:].reshape(2, -1) @ x).ravel()
+        by_logit = gradient[:shared] + np.bincount(own.ravel(), gradient[shared:], shared)
+        return loglik, by_logit, np.concatenate([features @ row for row in gradient[shared:].reshape(2, -1)])
 
     return _maximise(objective, free, theta, np.zeros(2 * x.shape[1]), np.full(2 * x.shape[1], size / 20 + 1), 1.0)
 

@@ -7,6 +7,7 @@ inverse Wishart, it lets a variance be near zero, and it does not tie correlatio
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.stats
 
 NU = 2
 
@@ -19,11 +20,8 @@ class CovariancePrior:
         """A Gibbs step. The prior is an inverse Wishart whose diagonal scale has an inverse gamma prior."""
         q = len(self.scales)
         mixing = rng.gamma((NU + q) / 2, 1 / self._rates(covariance))
-        root = np.linalg.cholesky(2 * NU * np.diag(mixing) + deviations.T @ deviations)
-        degrees = NU + q - 1 + len(deviations)
-        bartlett = np.tril(rng.normal(size=(q, q)), -1) + np.diag(np.sqrt(rng.chisquare(degrees - np.arange(q))))
-        half = np.linalg.solve(bartlett, root.T)
-        return half.T @ half
+        scale = 2 * NU * np.diag(mixing) + deviations.T @ deviations
+        return np.atleast_2d(scipy.stats.invwishart.rvs(NU + q - 1 + len(deviations), scale, random_state=rng))
 
     def log_density(self, covariance: np.ndarray) -> float:
         """Up to a constant, in the coordinates of `unconstrain`."""

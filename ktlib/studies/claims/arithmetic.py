@@ -34,7 +34,7 @@ def losses_differ(worked: pd.DataFrame) -> Finding:
     1,
     "3.2",
     "The worked values of S for the student who slips twice",
-    "1.24, 0.248, 2.19, 1.53, 1.07",
+    "1.24 and 0.248 at d = 0.2; 2.19, 1.53 and 1.07 at d = 0.7",
     ROUNDING,
 )
 def worked_s(worked: pd.DataFrame) -> Finding:
@@ -61,7 +61,7 @@ def no_decay_is_pfa(worked: pd.DataFrame) -> Finding:
 )
 def ghosts_help(worked: pd.DataFrame) -> Finding:
     a, b, c, d = _get(worked, (f"R of {history}, {n} ghosts" for n in (0, 3) for history in ("1", "01111")))
-    return f"{a:.2f} against {b:.2f} without; {c:.2f} against {d:.2f} with", a > b and c < d
+    return f"without ghosts, {a:.2f} against {b:.2f}; with them, {c:.2f} against {d:.2f}", a > b and c < d
 
 
 @claim(
@@ -73,7 +73,7 @@ def ghosts_help(worked: pd.DataFrame) -> Finding:
 )
 def similar_r(worked: pd.DataFrame) -> Finding:
     a, b, c, d = _get(worked, (f"R of 00 and {n} right at {decay}" for decay in (0.2, 0.7) for n in (4, 8)))
-    return f"{a:.3f} and {b:.3f} at 0.2; {c:.3f} and {d:.3f} at 0.7", max(abs(a - b), abs(c - d)) <= 0.1
+    return f"{a:.3f} and {b:.3f} at d = 0.2; {c:.3f} and {d:.3f} at d = 0.7", max(abs(a - b), abs(c - d)) <= 0.1
 
 
 @claim(
@@ -96,7 +96,7 @@ def six_weights(worked: pd.DataFrame) -> Finding:
     1,
     "4.2",
     "What one slip, or one guess, does to R and F",
-    "0.7 and 0.9; 0.3 and 0.1",
+    "0.7 and 0.9 after a slip; 0.3 and 0.1 after a guess",
     "Equal to the printed digits after a long run, reading the paper's F as (1 − d)F.",
 )
 def one_slip(worked: pd.DataFrame) -> Finding:
@@ -123,11 +123,11 @@ def recent_weight(worked: pd.DataFrame) -> Finding:
     "2",
     "The update raises P(known) after a right answer, and lowers it after an error",
     "Bayes' rule, then learning",
-    "So it does from L = 0.3, with T = 0.2, G = 0.2 and S = 0.1.",
+    "It does so from L = 0.3, with T = 0.2, G = 0.2 and S = 0.1.",
 )
 def bkt_update(worked: pd.DataFrame) -> Finding:
     right, wrong = _get(worked, ("known after a right answer", "known after an error"))
-    return f"{right:.4f} and {wrong:.4f}", wrong < 0.3 < right
+    return f"{right:.4f} after a right answer, {wrong:.4f} after an error", wrong < 0.3 < right
 
 
 @claim(
@@ -141,12 +141,11 @@ def labels_look_ahead(worked: pd.DataFrame) -> Finding:
     *label, features = _get(
         worked, [*(f"label's move with answer N+{k}" for k in (1, 2, 3)), "features' move with later answers"]
     )
-    return f"the label moves by {joined(label, '.2f')}; the features by {features:g}", min(label[:2]) > 0 == label[
-        2
-    ] == features
+    found = f"the label moves by {joined(label, '.2f')}; the features by {features:g}"
+    return found, min(label[:2]) > 0 and label[2] == features == 0
 
 
-@claim(2, "4", "The worked slip label: three errors from P(known) = 0.99", "97.6%", ROUNDING)
+@claim(2, "4", "From P(known) = 0.99, the first of three errors gets the slip label that is printed", "97.6%", ROUNDING)
 def worked_label(worked: pd.DataFrame) -> Finding:
     label = worked["slip label at 0.99"].iloc[0]
     return f"{label:.1%}", abs(label - 0.976) <= 0.0005
@@ -161,7 +160,7 @@ def worked_label(worked: pd.DataFrame) -> Finding:
 )
 def prior_drives_label(worked: pd.DataFrame) -> Finding:
     high, middle = _get(worked, ("slip label at 0.99", "slip label at 0.5"))
-    return f"{high:.1%} against {middle:.1%}", middle < 0.5 < high
+    return f"{high:.1%} from 0.99, {middle:.1%} from 0.5", middle < 0.5 < high
 
 
 @claim(

@@ -30,7 +30,7 @@ SAME_SIGN = "The 95% interval lies on the same side of zero."
 )
 def delta_positive(posterior_skills: pd.DataFrame) -> Finding:
     above = _converged(posterior_skills).query("term == 'δ'")["low"] > 0
-    return f"{above.sum()} of {len(above)}", above.mean() > 0.5
+    return f"{above.sum()} of {len(above)} skills", above.mean() > 0.5
 
 
 @claim(1, "4.3", "β and ρ are negatively correlated", "(−0.62, −0.36)", SAME_SIGN)
@@ -114,4 +114,4 @@ def tie_between(wins: pd.DataFrame) -> Finding:
     answers, won, lost = _tally(wins, slice(1, 2), "right") + _tally(wins, slice(1, 2), "wrong")
     if not answers:
         raise Unsupported("No answer has an R in this range.")
-    return f"{won:,.0f} wins and {lost:,.0f} losses in {answers:,.0f}", abs(won - lost) < answers / 100
+    return f"{won:,.0f} wins and {lost:,.0f} losses in {answers:,.0f} answers", abs(won - lost) < answers / 100

@@ -24,12 +24,13 @@ def _test(tests: pd.DataFrame, model: str, against: str, split: str) -> tuple[st
     "2",
     "Very different parameters can fit equally well",
     "the identifiability problem",
-    "For at least a tenth of the skills that are not thin, guesses 0.2 apart both pass a likelihood-ratio test.",
+    "For a tenth or more of the skills with at least 10 students and 30 answers, two guesses 0.2 apart both pass "
+    "a likelihood-ratio test.",
 )
 def not_identified(baselines: pd.DataFrame) -> Finding:
     wide = baselines.query("model == 'Unbounded' and not thin")["guess_range"] >= 0.2
     if wide.empty:
-        raise Unsupported("Every skill is thin.")
+        raise Unsupported("No skill has that much data.")
     return f"{wide.sum()} of {len(wide)} skills", wide.mean() >= 0.1
 
 
@@ -42,7 +43,9 @@ def not_identified(baselines: pd.DataFrame) -> Finding:
 )
 def degenerate_fits(baselines: pd.DataFrame) -> Finding:
     counts = baselines.groupby("model")["degenerate"].sum()
-    found = f"{counts['Unbounded']} and {counts[DIRICHLET]} of {baselines['skill'].nunique()} skills"
+    found = (
+        f"of {baselines['skill'].nunique()} skills, {counts['Unbounded']} unbounded and {counts[DIRICHLET]} Dirichlet"
+    )
     return found, min(counts["Unbounded"], counts[DIRICHLET]) > 0
 
 
@@ -83,7 +86,7 @@ def other_cutoffs(cutoffs_tried: pd.DataFrame) -> Finding:
     if 0.1 not in area:
         raise Unsupported("The sweep has no result at 0.1.")
     return (
-        f"{area.max():.3f} at {area.idxmax():g}, against {area.loc[0.1]:.3f} at 0.1",
+        f"{area.max():.3f} at c = {area.idxmax():g}, against {area.loc[0.1]:.3f} at 0.1",
         area.max() > area.loc[0.1],
     )
 
@@ -152,12 +155,13 @@ def trunc_no_worse(a_prime_tests: pd.DataFrame) -> Finding:
     2,
     "6",
     "Without truncation slip is inflated past 0.5, and truncation repairs it",
-    "0.19, 0.67 and 0.38 on Algebra",
+    "on Algebra, Dirichlet 0.19, Contextual 0.67, truncated 0.38",
     "Contextual's mean slip is above 0.5, and Contextual-Trunc's is not.",
 )
 def inflated_slip(a_prime: pd.DataFrame, training: pd.DataFrame) -> Finding:
     slip, dirichlet = _by_model(a_prime, "mean_slip"), training["mean_slip_by_skill"].max()
-    return f"{dirichlet:.2f}, {slip[CONTEXTUAL]:.2f} and {slip[TRUNC]:.2f}", slip[TRUNC] <= 0.5 < slip[CONTEXTUAL]
+    found = f"Dirichlet {dirichlet:.2f} (over skills), Contextual {slip[CONTEXTUAL]:.2f}, truncated {slip[TRUNC]:.2f}"
+    return found, slip[TRUNC] <= 0.5 < slip[CONTEXTUAL]
 
 
 @claim(
@@ -179,9 +183,7 @@ def mastery_too_soon(a_prime: pd.DataFrame) -> Finding:
 
 def _gain_from_own_p(a_prime: pd.DataFrame) -> tuple[str, pd.Series]:
     gain = (_by_model(a_prime, "a_prime_own_p") - _by_model(a_prime, "a_prime"))[list(PAPERS_MODELS)]
-    return "A′ of P(right) less that of P(known): " + ", ".join(
-        f"{name} {value:+.3f}" for name, value in gain.items()
-    ), gain
+    return "A′ changes by {:+.3f} for Dirichlet, {:+.3f} for Contextual, {:+.3f} truncated".format(*gain), gain
 
 
 @claim(
@@ -212,7 +214,7 @@ def known_understates(a_prime: pd.DataFrame) -> Finding:
     2,
     "6",
     "Scoring P(known) favours no model",
-    "none",
+    "its reason for choosing that score",
     "Control (a), which has less information than Dirichlet, does not beat it held out.",
 )
 def known_favours_none(a_prime_tests: pd.DataFrame) -> Finding:

@@ -67,7 +67,7 @@ NEAR = "The best model is of the same family, with each decay within 0.1 of the 
 )
 def sparse(sizes: pd.DataFrame) -> Finding:
     met, skills, each = sizes[["median_skills_per_student", "skills", "median_answers_per_pair"]].iloc[0]
-    return f"{met:g} skills in {skills:,.0f}, and {each:g} answers", met < skills / 4 and each < 10
+    return f"{met:g} skills in {skills:,.0f}, and {each:g} answers a pair", met < skills / 4 and each < 10
 
 
 @claim(
@@ -124,7 +124,7 @@ def r_ties_then_wins(decay_grid: pd.DataFrame) -> Finding:
     if (small := gaps[gaps.index < 0.3].abs()).empty:
         raise Unsupported("The grid has no decay below 0.3.")
     return (
-        f"at most {small.max():,.0f} below 0.3; {large:,.0f} at 0.9",
+        f"a gap in AIC of at most {small.max():,.1f} below 0.3, and {large:,.0f} at 0.9",
         large > MARGIN and small.max() < large / 10,
     )
 
@@ -172,7 +172,7 @@ def lead_grows(decay_grid: pd.DataFrame) -> Finding:
     gaps = _gaps(decay_grid, "PFA", "R-PFA").sort_index()
     if len(gaps) < 2:
         raise Unsupported("The grid has only one decay.")
-    found = f"the largest lead, {gaps.max():,.0f}, is at {gaps.idxmax():g}"
+    found = f"the largest lead, {gaps.max():,.0f}, is at d = {gaps.idxmax():g}" if gaps.max() > 0 else "it never leads"
     return found, gaps.max() > MARGIN and gaps.idxmax() == gaps.index[-1]
 
 
@@ -220,7 +220,13 @@ def r_always_beats_s(decay_grid: pd.DataFrame) -> Finding:
     return _always_lower(gaps, "pairs")
 
 
-@claim(1, "6", "The best success decay is from 0.6 to 0.8", "0.7", "So it is for the grid's best R-PFA.")
+@claim(
+    1,
+    "6",
+    "The best success decay is from 0.6 to 0.8",
+    "0.7",
+    "The grid's best R-PFA has a success decay in that range.",
+)
 def success_decay_is_stable(decay_grid: pd.DataFrame) -> Finding:
     rows = _rows(decay_grid, "R-PFA")
     if (inside := rows["success_decay"].between(0.6, 0.8)).all() or not inside.any():

@@ -55,11 +55,11 @@ def simulated_size(generators: pd.DataFrame) -> Finding:
     "5.1",
     "Three-state answers alternate more than two-state ones",
     "more interwoven",
-    "Over the first ten replicates, more answers differ from the one before.",
+    "Over ten data sets, more answers differ from the one before.",
 )
 def three_states_alternate(generators: pd.DataFrame) -> Finding:
     share = generators.set_index("generator")["alternation"]
-    return f"{share[THREE]:.1%} against {share[TWO]:.1%}", share[THREE] > share[TWO]
+    return f"{share[THREE]:.1%} with three states, {share[TWO]:.1%} with two", share[THREE] > share[TWO]
 
 
 @claim(
@@ -89,7 +89,7 @@ def two_states_winner(simulation: pd.DataFrame) -> Finding:
     "5.2",
     "Two states: R-PFA(0.2), PFA and AFM come last, in that order",
     "100%",
-    f"So they do {MOSTLY}, under AIC and under L1 loss.",
+    f"They take those ranks {MOSTLY}, under AIC and under L1 loss.",
 )
 def two_states_last(simulation: pd.DataFrame) -> Finding:
     last = [_wide(simulation, TWO, measure)[["R-PFA(0.2)", "PFA", "AFM"]] for measure in ("AIC", "L1 loss")]
@@ -111,7 +111,7 @@ def two_states_erratic(simulation: pd.DataFrame) -> Finding:
 )
 def pfa_first_under_zero_one(simulation: pd.DataFrame) -> Finding:
     share = (_wide(simulation, TWO, "0-1 loss")["PFA"] == 1).mean()
-    return f"{share:.0%}", share >= 0.2
+    return f"in {share:.0%} of the replicates", share >= 0.2
 
 
 @claim(
@@ -130,7 +130,7 @@ def three_states_winner(simulation: pd.DataFrame) -> Finding:
     "5.2",
     "Three states: 0.4 comes second and 0.8 third",
     "most often",
-    "So they do most often, under AIC.",
+    "Each takes that rank more often than any other model, under AIC.",
 )
 def three_states_runners_up(simulation: pd.DataFrame) -> Finding:
     second, third = (_winner(simulation, THREE, "AIC", rank)[0] for rank in (2, 3))
@@ -158,7 +158,7 @@ def failures_winner(simulation: pd.DataFrame) -> Finding:
     "5.2",
     "Failure sequences: PFA is sixth under all three measures",
     "100%",
-    f"So it is {MOSTLY}, under each.",
+    f"It is sixth {MOSTLY}, under each.",
 )
 def failures_pfa_sixth(simulation: pd.DataFrame) -> Finding:
     shares = {m: (_wide(simulation, FAILING, m)["PFA"] == 6).mean() for m in ("AIC", "0-1 loss", "L1 loss")}
@@ -170,7 +170,7 @@ def failures_pfa_sixth(simulation: pd.DataFrame) -> Finding:
     "5.2",
     "In simulation, every R-PFA beats PFA and AFM",
     "100%",
-    f"So they do {MOSTLY} of each generator, under AIC and L1 loss.",
+    f"They all do {MOSTLY} of each generator, under AIC and L1 loss.",
 )
 def every_rpfa_wins(simulation: pd.DataFrame) -> Finding:
     shares = [
@@ -180,9 +180,8 @@ def every_rpfa_wins(simulation: pd.DataFrame) -> Finding:
         )
         for generator in (TWO, THREE, FAILING)
     ]
-    return "in {:.0%} of the replicates with two states, {:.0%} with three, and {:.0%} with failure sequences".format(
-        *shares
-    ), min(shares) >= ALWAYS
+    found = "in {:.0%} of the replicates with two states, {:.0%} with three, and {:.0%} with failure sequences"
+    return found.format(*shares), min(shares) >= ALWAYS
 
 
 @claim(
@@ -195,7 +194,7 @@ def every_rpfa_wins(simulation: pd.DataFrame) -> Finding:
 def advantage_grows(simulation: pd.DataFrame) -> Finding:
     means = [_wide(simulation, generator, "AIC", "value").mean() for generator in (FAILING, TWO)]
     failing, two = (mean["PFA"] - mean.filter(like="R-PFA").min() for mean in means)
-    return f"{failing:,.0f} against {two:,.0f}", failing > two
+    return f"{failing:,.0f} with failure sequences, {two:,.0f} with two states", failing > two
 
 
 @claim(
@@ -239,6 +238,6 @@ def aic_agrees(simulation: pd.DataFrame) -> Finding:
     return _agreement(simulation, "AIC")
 
 
-@claim(1, "6", "So does BIC", "equivalent", AGREE)
+@claim(1, "6", "BIC agrees with cross-validation under L1 loss", "equivalent", AGREE)
 def bic_agrees(simulation: pd.DataFrame) -> Finding:
     return _agreement(simulation, "BIC")

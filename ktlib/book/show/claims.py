@@ -1,6 +1,7 @@
-"""Verdicts and findings as they appear on the page."""
+"""What a page says of its run: verdicts, findings, sources and settings."""
 
 import html
+import re
 
 import pandas as pd
 
@@ -22,15 +23,19 @@ def verdicts(run: Run, paper: int, section: str) -> Shown:
         claim, printed, rule = (html.escape(text) for text in rows[["claim", "printed", "rule"]].iloc[0])
         cells = "".join(
             f'<tr><td class="kt-{MARKS[row.verdict][0]}">{MARKS[row.verdict][1]} {row.verdict}</td>'
-            f"<td>{html.escape(row.log) or 'this run'}</td><td>{html.escape(row.found)}</td></tr>"
+            f"<td>{html.escape(row.log) or 'this run'}</td><td>{html.escape(_with_minus(row.found))}</td></tr>"
             for row in rows.sort_values("log", key=lambda log: log.str.endswith(RECORDED), kind="stable").itertuples()
         )
         cards.append(
             f'<div class="kt-claim"><p><strong>{claim}</strong></p>'
-            f"<p>Printed: {printed}. Rule: {rule}</p><table>{cells}</table></div>"
+            f"<p><em>In the paper:</em> {printed}.</p><p><em>Our rule:</em> {rule}</p><table>{cells}</table></div>"
         )
         lines += [f"{row.claim} [{row.log}]: {row.verdict} ({row.found})" for row in rows.itertuples()]
     return Shown("".join(cards), "\n".join(lines))
+
+
+def _with_minus(text: str) -> str:
+    return re.sub(r"(?<![\w)])-(?=\d)", "−", text)
 
 
 def tally(run: Run) -> pd.DataFrame:
@@ -38,8 +43,9 @@ def tally(run: Run) -> pd.DataFrame:
     claims = run.claims()
     source = claims["log"].replace("", "arithmetic and simulation").rename("evidence")
     paper = claims["paper"].map({1: "Galyardt & Goldin", 2: "Baker, Corbett & Aleven"})
-    counts = claims.groupby([paper, source], sort=False)["verdict"].value_counts().unstack(fill_value=0, sort=False)
-    return counts.reindex(columns=list(MARKS), fill_value=0).sort_index(level=0, ascending=False, sort_remaining=False)
+    counts = pd.crosstab([paper, source], claims["verdict"]).reindex(columns=list(MARKS), fill_value=0)
+    order = pd.MultiIndex.from_arrays([paper, source])[claims["paper"].argsort(kind="stable")].unique()
+    return counts.reindex(order)
 
 
 def findings(run: Run, *ids: str) -> Shown:
@@ -50,30 +56,42 @@ def findings(run: Run, *ids: str) -> Shown:
         rows = claims[claims["id"] == name]
         recorded, own = (rows[rows["log"].str.endswith(RECORDED) == flag] for flag in (True, False))
         if recorded.empty:
-            outcome = f"It {own['verdict'].iloc[0]}. Printed: {chosen[name].printed}. Found: {own['found'].iloc[0]}."
+            outcome = (
+                f"It {own['verdict'].iloc[0]}. In the paper: {chosen[name].printed}. Here: {own['found'].iloc[0]}."
+            )
         else:
             kind = "given" if run.setting("data") else "simulated"
-            outcome = f"It holds on {_count(recorded, 'recorded real')}, and on {_count(own, kind)}."
+            outcome = f"It {_fate(recorded, 'recorded real')}, and {_fate(own, kind)}."
         items.append(f"<li><strong>{html.escape(chosen[name].claim)}.</strong> {html.escape(outcome)}</li>")
         lines.append(f"{chosen[name].claim}. {outcome}")
     return Shown(f"<ul>{''.join(items)}</ul>", "\n".join(lines))
 
 
-def _count(rows: pd.DataFrame, kind: str) -> str:
+def _fate(rows: pd.DataFrame, kind: str) -> str:
+    """How a claim fares on some logs. Those that could not test it count neither for nor against."""
     tested = rows[rows["verdict"] != studies.claims.CANNOT]
-    untested = f" ({len(rows) - len(tested)} could not be tested)" if len(tested) < len(rows) else ""
-    return (
-        f"{(tested['verdict'] == studies.claims.HOLDS).sum()} of {len(rows)} "
-        f"{kind} log{'s' * (len(rows) != 1)}{untested}"
-    )
+    held, rest = (tested["verdict"] == studies.claims.HOLDS).sum(), len(rows) - len(tested)
+    logs = f"{kind} log" if len(rows) == 1 else f"{len(tested) or rest} {kind} logs"
+    if tested.empty:
+        return f"cannot be tested on the {logs}"
+    if rest:
+        return f"holds on {held} of the {kind} logs, fails on {len(tested) - held}, and cannot be tested on {rest}"
+    if held in (0, len(rows)):
+        return f"{'holds' if held else 'fails'} on {'the' if len(rows) == 1 else 'all'} {logs}".replace(
+            "all 2 ", "both "
+        )
+    return f"holds on {held} of the {logs}"
 
 
 def sources(run: Run, *tables: str) -> Shown:
-    """Which logs a page ran on, and why any of them lacks one of its tables."""
+    """Which logs and changed parameters a page's tables come from, and why any log lacks one of them."""
     logs = dict.fromkeys(one.name for table in tables for one in run.logs_of(table))
-    lines = [f"This page ran on {', '.join(logs)}."]
-    if not run.setting("data"):
+    lines = [f"This page ran on {', '.join(logs)}."] if logs else []
+    if logs and not run.setting("data"):
         lines[0] += " Results on simulated logs show how the method works. They are no evidence about real students."
+    if changed := run.changed(*tables):
+        settings = "; ".join(f"{name} = {value}" for name, value in changed.items())
+        lines.append(f"This run departs from the defaults, and its results and verdicts with it: {settings}.")
     if any(len(run[table]) > len(run.own(table)) for table in tables):
         lines.append(
             "Logs marked (recorded) are real. They were analysed once with the default "
@@ -81,3 +99,12 @@ def sources(run: Run, *tables: str) -> Shown:
         )
     missing = run.missing(*tables).drop_duplicates(["log", "reason"])
     return sentences([*lines, *(f"Left out for {row.log}: {row.reason}" for row in missing.itertuples())], "kt-source")
+
+
+def glue(run: Run, *names: str) -> None:
+    """Give the prose some of this run's settings, or the number of "claims", for `{glue:text}`."""
+    from myst_nb import glue  # slow to import
+
+    for name in names:
+        value = len(studies.claims.CLAIMS) if name == "claims" else run.setting(name)
+        glue(name, " and ".join(f"{one:,}" for one in (value if isinstance(value, list) else [value])), display=False)
