@@ -124,7 +124,7 @@ class Context:
         given: dict[str, Any] = {name: log.numbers(name) for name in self.numeric}
         if "item" in self.columns:
             item = log.labels("item")
-            given["item"] = np.array([*map(fingerprint, item.categories), 0])[item.codes]
+            given["item"] = np.array([*map(fingerprint, item.categories.tolist()), 0])[item.codes]
         timing = self.timing.reindex(log.skills).fillna(self.timing.loc[""]).to_numpy()[log.codes("skill")]
         actions = np.array(np.broadcast_arrays(*_action(log.correct, given, *timing.T)), float)
         out = np.empty((len(log), len(self.all_names)))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ktlib.compiled import add_scaled, dot, helper, kernel
-from ktlib.models.logistic.rows import CHUNK, bernoulli
+from ktlib.compiled import add_scaled, dot, helper, kernel, log_positive
+from ktlib.models.logistic.rows import CHUNK, logistic
 
 FAINT, FIRM = 1e-8, 1 / 2.5**2  # precisions of a coefficient, on the scale of its term's typical value
 
@@ -85,8 +85,8 @@ def _derivatives(
         for k in range(len(b)):
             add_scaled(eta, b[k], x[k, low:high])
         for r in range(len(eta)):
-            p, term = bernoulli(eta[r], outcome[r])
-            loglik += times[r] * term
+            p, exponent, divisor = logistic(eta[r], outcome[r])
+            loglik += times[r] * (exponent - log_positive(divisor))
             residual[r], weight[r] = times[r] * (outcome[r] - p), times[r] * p * (1 - p)
         for k in range(len(b)):
             gradient[k] += dot(residual, x[k, low:high])

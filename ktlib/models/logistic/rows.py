@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ktlib.compiled import add_scaled, dot, exp_negative, helper, kernel, log_positive
+from ktlib.compiled import add_scaled, dot, exp_negative, helper, kernel
 from ktlib.logs.log import Log, Sequences, sequences_by
 
 CHUNK = 1024  # rows whose working arrays stay in the fastest cache
@@ -50,11 +50,21 @@ class Rows(NamedTuple):
 
 
 @helper
-def bernoulli(eta: float, y: float) -> tuple[float, float]:
-    """P(right), and the log-probability of outcome y, without overflow."""
+def logistic(eta: float, y: float) -> tuple[float, float, float]:
+    """P(right) without overflow; then a and b, where outcome y has probability exp(a) / b and 1 < b <= 2."""
     e = exp_negative(abs(eta))
-    p = (1.0 if eta > 0 else e) / (1 + e)
-    return p, y * eta - (eta if eta > 0 else 0.0) - log_positive(1 + e)
+    return (1.0 if eta > 0 else e) / (1 + e), y * eta - (eta if eta > 0 else 0.0), 1 + e
+
+
+@helper
+def chunk_loglik(eta: np.ndarray, y: np.ndarray, p: np.ndarray) -> float:
+    """The log-likelihood of at most CHUNK rows, with one logarithm for them all. Fills in p."""
+    total, product = 0.0, 1.0
+    for r in range(len(eta)):
+        p[r], a, b = logistic(np.float64(eta[r]), y[r])
+        total += a
+        product *= 0.75 * b  # centred on 1, so that it stays within range
+    return total - np.log(product) + len(eta) * np.log(0.75)
 
 
 @helper
@@ -62,7 +72,11 @@ def _add_transposed(rows: Rows, x: np.ndarray, chunk: int, values: np.ndarray, o
     """out += Z' values, for one chunk."""
     low, high = rows.chunks[chunk], rows.chunks[chunk + 1]
     student = rows.student[low:high]
-    for r in range(len(values)):
+    quarter = np.uint64(len(values) // 4)
+    for first in range(quarter):  # neighbours share a student, so each sum would wait for the one before it
+        for part in range(np.uint64(4)):
+            out[student[first + part * quarter]] += values[first + part * quarter]
+    for r in range(len(values) // 4 * 4, len(values)):
         out[student[r]] += values[r]
     for k in range(len(x)):
         out[rows.students + rows.skill[chunk] * len(x) + k] += dot(values, x[k, low:high])
@@ -79,10 +93,9 @@ def score(rows: Rows, x: np.ndarray, effects: np.ndarray, p: np.ndarray) -> tupl
             eta[r] = effects[student[r]]
         for k in range(len(x)):
             add_scaled(eta, effects[rows.students + rows.skill[chunk] * len(x) + k], x[k, low:high])
+        loglik += chunk_loglik(eta, y, right)
         residual = eta
         for r in range(len(eta)):
-            right[r], term = bernoulli(eta[r], y[r])
-            loglik += term
             residual[r] = y[r] - right[r]
         _add_transposed(rows, x, chunk, residual, gradient)
     return loglik, gradient

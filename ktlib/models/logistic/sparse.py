@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 
 from ktlib.compiled import kernel
-from ktlib.models.logistic.rows import bernoulli
+from ktlib.models.logistic.rows import CHUNK, chunk_loglik
 
 
 class Block(NamedTuple):
@@ -87,7 +87,6 @@ def transposed_times(block: Block, residual: np.ndarray) -> np.ndarray:
 def likelihood(eta: np.ndarray, y: np.ndarray, p: np.ndarray) -> float:
     """The log-likelihood. Fills in p."""
     loglik = 0.0
-    for r in range(len(eta)):
-        p[r], term = bernoulli(np.float64(eta[r]), y[r])
-        loglik += term
+    for low in range(0, len(eta), CHUNK):
+        loglik += chunk_loglik(eta[low : low + CHUNK], y[low : low + CHUNK], p[low : low + CHUNK])
     return loglik
