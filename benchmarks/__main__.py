@@ -124,12 +124,17 @@ def commands(folder: Path, only: list[str], **_: str) -> Iterator[Row]:
             }
 
 
-SUITES = {suite.__name__: suite for suite in (peers, features, scale, commands)}
+def book(folder: Path, only: list[str], **_: str) -> Iterator[Row]:
+    found = measure([sys.executable, "-m", "benchmarks.book", *only], KTLIB_CACHE=str(folder))
+    yield from ({"part": name, "time": spelt(seconds)} for name, seconds in found.items() if ": " in name)
+
+
+SUITES = {suite.__name__: suite for suite in (peers, features, scale, commands, book)}
 
 
 @click.command()
 @click.argument("suite", type=click.Choice(list(SUITES)), default="peers")
-@click.option("--only", multiple=True, help="Run just this job, shape, size or command.")
+@click.option("--only", multiple=True, help="Run just this job, shape, size, command or part.")
 @click.option("--python", default=sys.executable, help="An interpreter with gpboost, glum, statsmodels and pyBKT.")
 @click.option("--rscript", default="Rscript", help="An Rscript with lme4 and MCMCglmm.")
 @click.option("--hmm-scalable", default="trainhmm", help="The path of hmm-scalable's trainhmm.")

@@ -30,6 +30,7 @@ def test_peers_reach_the_same_likelihood_or_are_named_as_missing():
         ("features", "quiz", "fit ItemRPFA"),
         ("scale", "50k students", "mixed R-PFA"),
         ("commands", "describe", "describe"),
+        ("book", "manual/limits", "chapter: manual/limits"),
     ],
 )
 def test_the_other_suites(suite, only, row):

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import ktlib as kt
 from ktlib import Term
+from tests.book.logs import EXPORTS
 from tests.simulated import bkt_rows, rich_rows, sequences
 
 ORACLES = Path(__file__).parent / "oracles"
@@ -140,6 +141,14 @@ def test_item_rpfa_and_best_lr_on_the_fixed_split(real):
 def test_item_rpfa_is_no_worse_than_best_lr(real, name):
     summary = kt.cross_validate({"ours": kt.ItemRPFA(), "baseline": kt.BestLR()}, real(name)).summary()
     assert summary["log_loss"].idxmin() == summary["auc_pooled"].idxmax() == "ours"
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_on_small_exports_item_rpfa_is_within_chance_of_best_lr_or_better(exports, name):
+    log = kt.read_log(exports / name, kc_model=EXPORTS[name])
+    scores = kt.cross_validate({"baseline": kt.BestLR(), "ours": kt.ItemRPFA()}, log, min(5, len(log.students)))
+    gaps = scores.differences().query("model == 'ours'").set_index("measure")
+    assert gaps.loc["log_loss", "low"] < 0 < gaps.loc["auc_pooled", "high"]
 
 
 def test_terms_across_skills_are_refused_where_they_could_leak(tmp_path):
