@@ -29,8 +29,11 @@ def kernel(function: F) -> F:
 
 
 def helper(function: F) -> F:
-    """A plain Python function that kernels can call too. Batch and live updates share their code this way."""
-    return cast(F, register_jitable(**OPTIONS)(function))
+    """A plain Python function that kernels can call too. Batch and live updates share their code this way.
+
+    It is always inlined. Otherwise a fresh kernel and one loaded from disk call copies that add in different orders.
+    """
+    return cast(F, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
 @helper
