@@ -21,6 +21,7 @@ sphinx:
       [jupyter_book, myst_nb, sphinx_book_theme, sphinx_copybutton, sphinx_external_toc, sphinx_togglebutton,
        sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline]
     nb_execution_raise_on_error: true
+    nb_merge_streams: true
     nb_code_prompt_show: Show the solution
     nb_code_prompt_hide: Hide the solution
     smartquotes: false

@@ -46,6 +46,14 @@ def exports():
 
 
 @pytest.fixture(scope="session")
+def rscript():
+    found = shutil.which("Rscript")
+    if not found or subprocess.run([found, "-e", "library(lme4)"], capture_output=True).returncode:
+        lacking("needs R with lme4")
+    return found
+
+
+@pytest.fixture(scope="session")
 def chromium():
     if not (found := shutil.which(os.environ.get("KTLIB_BROWSER", "chromium"))):
         lacking("needs chromium on PATH, or KTLIB_BROWSER")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import ktlib as kt
 from ktlib.paths import BOOK, DATA
 from tests.book.logs import SMALL
 
@@ -19,7 +20,9 @@ ELSEWHERE = ("make ", "pip ", "conda ", "python -m benchmarks")  # .ci/run and t
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{re.escape(language)}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 @pytest.fixture
@@ -70,3 +73,11 @@ def test_the_readmes_python(folder):
 
 def test_the_manual_has_no_python_that_the_build_does_not_run():
     assert not [page for page in PAGES[1:] if blocks(page, "python")]
+
+
+def test_the_manuals_r_gives_ktlibs_aic(folder, rscript):
+    page, log = BOOK / "chapters" / "manual" / "coming-from.md", kt.read_log("example.txt")
+    (writes,) = (block for block in blocks(page, "{code-cell} ipython3") if "features.csv" in block)
+    exec(writes, {"kt": kt, "log": log})
+    Path("sample.R").write_text("".join(blocks(page, "r")))
+    assert float(subprocess.check_output([rscript, "sample.R"])) == pytest.approx(kt.RPFA().fit(log).aic, abs=0.05)

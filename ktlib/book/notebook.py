@@ -94,5 +94,5 @@ def _style(shown: pd.DataFrame) -> str:
     """CSS classes that keep each cell on one line if the page has room, in smaller type if need be."""
     words = [re.split(r"(?<=[ -])", str(name)) for name in shown.columns]  # a heading may break
     width = sum(3 + max(map(len, [*head, *cells])) for head, cells in zip(words, shown.to_numpy().T, strict=True))
-    small = 100 < width <= 122 or (width > 122 and shown.shape[1] > 6)
-    return " ".join(["kt-small"] * small + ["kt-unbroken"] * (width <= 122))
+    small = 106 < width <= 130 or (width > 130 and shown.shape[1] > 6)
+    return " ".join(["kt-small"] * small + ["kt-unbroken"] * (width <= 130))

@@ -17,12 +17,14 @@ NAMED_SKILLS = 60  # beyond this many, Figure 6 shows no names
 def aic(grid: pd.DataFrame, number: int) -> Figure:
     """Figure 2, 3, 4 or 5, from `decay_grid`. AIC is shown above that of each panel's best model."""
     figure, parts = panels(grid, height=3.1)
-    for ax, rows in parts:
-        shown = figure_models(rows, number).reset_index(drop=True)
+    tables = [figure_models(rows, number).reset_index(drop=True) for _, rows in parts]
+    # The panels share one legend, though their logs may have been run on different grids.
+    series = sorted({name for table in tables for name in table["series"]})
+    shades, markers = seaborn.color_palette("crest", len(series)), "osD^vP" * len(series)
+    for (ax, _), shown in zip(parts, tables, strict=True):
         shown["aic"] -= shown["aic"].min()
-        shades = iter(seaborn.color_palette("crest", shown["series"].nunique()))
-        for (name, line), marker in zip(shown.groupby("series", sort=False), "osD^vP" * 99, strict=False):
-            colour = next(shades) if number == 5 else colour_of(name)
+        for name, line in shown.groupby("series", sort=False):
+            colour, marker = shades[series.index(name)] if number == 5 else colour_of(name), markers[series.index(name)]
             if line["decay"].isna().all():
                 ax.axhline(line["aic"].iloc[0], color=colour, ls=":", lw=1.8, label=name)
             else:

@@ -88,6 +88,6 @@ def test_a_slider_moves_by_keyboard_to_ktlibs_curve(page, book, name, slider, va
 
 def test_a_solution_is_folded_until_it_is_opened(page, book):
     visit(page, book, "recency/2-prior-work")
-    expect(page.get_by_text("0.622459")).to_be_hidden()
+    expect(page.get_by_text("0.62", exact=True)).to_be_hidden()
     page.get_by_text("Show the solution").first.click()
-    expect(page.get_by_text("0.622459")).to_be_visible()
+    expect(page.get_by_text("0.62", exact=True)).to_be_visible()

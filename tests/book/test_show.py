@@ -28,7 +28,7 @@ def test_a_page_names_the_changed_parameters_behind_its_tables_and_no_others():
     run = Run(Settings.checked({"decays": [0.5], "mastery": 0.8, "scale": 0.02}))
     assert run.changed("simulation") == {}
     assert run.changed("bubbles") == {"scale": 0.02, "decays": [0.5]}
-    assert "its results and verdicts with it: scale = 0.02." in repr(show.sources(run, "sizes"))
+    assert "changed parameters: scale = 0.02." in repr(show.sources(run, "sizes"))
 
 
 def test_only_a_group_s_label_is_left_blank_when_it_repeats():

@@ -24,3 +24,14 @@ def test_figure_6_stays_a_page_high_and_valid_with_any_names(skills):
     figure = kt.plots.skill_intervals(table)
     assert figure.get_figheight() < 9 and len(figure.axes[0].get_yticklabels()) == (3 if skills == 3 else 0)
     assert ElementTree.fromstring(figure._repr_svg_()).tag.endswith("svg")
+
+
+@pytest.mark.parametrize("number", [2, 3, 4, 5])
+def test_a_series_looks_the_same_in_panels_of_different_grids(number):
+    whole = recorded("decay_grid").query("log == 'assistments09 (recorded)'")
+    part = whole[whole["success_decay"].isin([0.6, 0.8]) & (whole["model"] != "S-only")].assign(log="fewer decays")
+    first, second = (
+        {line.get_label(): (line.get_color(), line.get_marker()) for line in ax.lines}
+        for ax in kt.plots.aic(pd.concat([part, whole]), number).axes
+    )
+    assert len(first) > 1 and first.items() <= second.items()

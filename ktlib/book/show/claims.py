@@ -91,7 +91,7 @@ def sources(run: Run, *tables: str) -> Shown:
         lines[0] += " Results on simulated logs show how the method works. They are no evidence about real students."
     if changed := run.changed(*tables):
         settings = "; ".join(f"{name} = {value}" for name, value in changed.items())
-        lines.append(f"This run departs from the defaults, and its results and verdicts with it: {settings}.")
+        lines.append(f"This run's results and verdicts come from changed parameters: {settings}.")
     if any(len(run[table]) > len(run.own(table)) for table in tables):
         lines.append(
             "Logs marked (recorded) are real. They were analysed once with the default "

@@ -75,7 +75,7 @@ def wins(run: Run) -> Shown:
 def winners(run: Run, name: str) -> Shown:
     """For each generator and measure, the model that is most often first."""
     shares = studies.simulation.rank_shares(run.own(name))
-    model = shares.idxmax(axis=1).str.replace(r"R-PFA\((.*)\)", r"d = \1", regex=True)
+    model = shares.idxmax(axis=1).str.replace(r"R-PFA\((.*)\)", r"d=\1", regex=True)
     return table(
         (model + shares.max(axis=1).map(" ({:.0%})".format)).unstack(sort=False).drop(columns=["BIC", "doubt"])
     )
