@@ -92,7 +92,8 @@ class Factor:
         """
         at = self.pattern
         lower = scipy.linalg.lapack.dpotri(self.root)[0].T
-        inverse = lower + np.tril(lower, -1).T
+        inverse = lower + lower.T
+        np.fill_diagonal(inverse, lower.diagonal())
         g = np.empty(len(at.columns))
         # The largest product. It steers the search but is no part of the likelihood, so single precision will do.
         g[at.full_entries] = (self.full.astype(np.float32) @ inverse.astype(np.float32)).ravel()[at.full_places]
