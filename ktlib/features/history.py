@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ktlib.compiled import helper, kernel
-from ktlib.features.terms import Term
+from ktlib.features.terms import Sum, Term
 from ktlib.logs.log import Log
 
 
@@ -16,18 +16,26 @@ def advance(total: float, decay: float, gain: float) -> float:
     return decay * total + gain
 
 
+_gain = helper(Sum.gain)
+
+
 @kernel
-def _before_each(parent: np.ndarray, gain: np.ndarray, decay: float, start: float) -> np.ndarray:
-    total = np.empty(len(parent))
+def _before_each(
+    one: Sum, parent: np.ndarray, correct: np.ndarray, expected: np.ndarray | None, total: np.ndarray
+) -> np.ndarray:
     for i in range(len(parent)):
-        earlier = parent[i]
-        total[i] = start if earlier < 0 else advance(total[earlier], decay, gain[earlier])
+        if parent[i] < 0:
+            total[i] = one.start
+        else:
+            earlier = np.uint32(parent[i])
+            gain = _gain(one, correct[earlier], 0.0 if expected is None else expected[earlier])
+            total[i] = advance(total[earlier], one.decay, gain)
     return total
 
 
-def values(term: Term, parent: np.ndarray, correct: np.ndarray, expected: np.ndarray | float = 0.0) -> np.ndarray:
+def values(term: Term, parent: np.ndarray, correct: np.ndarray, expected: np.ndarray | None = None) -> np.ndarray:
     """A term before each answer. `parent` is the position of the answer before it, or -1."""
-    sums = [_before_each(parent, one.gain(correct, expected), one.decay, one.start) for one in term.sums]
+    sums = [_before_each(one, parent, correct, expected, np.empty(len(parent))) for one in term.sums]
     return term.read(*sums) if sums else np.ones(len(parent))
 
 
@@ -42,15 +50,13 @@ def _four(success_decay: float, failure_decay: float, ghosts: int) -> list[Term]
 
 def history_features(log: Log, success_decay: float = 0.7, failure_decay: float = 0.1, ghosts: int = 3) -> pd.DataFrame:
     """T, S, F and R before each answer, row for row with `log.frame`."""
-    runs = log.sequences
-    parent, correct = runs.parent, log.correct[runs.rows]
-    terms = _four(success_decay, failure_decay, ghosts)
-    return pd.DataFrame({term.kind: runs.to_rows(values(term, parent, correct)) for term in terms})
+    previous, terms = log.sequences.previous, _four(success_decay, failure_decay, ghosts)
+    return pd.DataFrame({term.kind: values(term, previous, log.correct) for term in terms})
 
 
 def along(answers: Sequence[int], decay: float, ghosts: int = 3) -> pd.DataFrame:
     """T, S, F and R along one history of 0s and 1s: before each answer t, and after the last."""
-    correct = np.append(answers, 0)
+    correct = np.append(answers, 0).astype(np.int8)
     parent = np.arange(-1, len(answers), dtype=np.int32)
     columns = {term.kind: values(term, parent, correct) for term in _four(decay, decay, ghosts)}
     return pd.DataFrame(columns, index=pd.RangeIndex(1, len(correct) + 1, name="t"))

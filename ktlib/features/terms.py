@@ -84,5 +84,5 @@ class Term:
     def read(self, total: Any = 1.0, weight: Any = None) -> Any:
         """The term's value, for one answer or for an array of them. Without ghosts, R starts at 0."""
         if weight is not None:
-            return total / (weight + (weight == 0))
+            return total / (weight + 1e-300)
         return np.log1p(total) if self.log else total

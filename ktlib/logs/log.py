@@ -64,6 +64,11 @@ class Sequences(NamedTuple):
         parent[self.first] = -1
         return parent
 
+    @property
+    def previous(self) -> np.ndarray:
+        """For each row of the log, the row before it in its run, or -1."""
+        return self.to_rows(np.where(self.first, -1, np.roll(self.rows, 1)))
+
     def to_rows(self, values: np.ndarray) -> np.ndarray:
         """Values by position, put back in the log's row order."""
         restored = np.empty_like(values)

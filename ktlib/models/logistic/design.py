@@ -1,7 +1,7 @@
 """A list of terms, evaluated on a log."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from ktlib.errors import LogError, Unsupported
 from ktlib.features.history import values
 from ktlib.features.links import Links
 from ktlib.features.terms import Term
-from ktlib.logs.log import Log, Sequences, sequences_by
+from ktlib.logs.log import Log, sequences_by
 from ktlib.models.columns import require
 
 
@@ -44,6 +44,7 @@ class Design:
             )
         self.log, self.links = log, Links.of(log, q_matrix)
         self.expected: np.ndarray | None = None  # by answer, for "surprise"
+        self._rows_before = lru_cache(1)(partial(_rows_before, log, self.links))
 
     def values(self, term: Term, typical: float | None = None) -> np.ndarray:
         """`typical` fills the blanks of a column; by default it is the column's mean."""
@@ -56,9 +57,9 @@ class Design:
         elif not term.sums:
             found = np.ones(len(self.log))
         else:
-            runs, answer = self._runs(term.over), self.links.answer if by_link else slice(None)
-            expected = self.expected[answer][runs.rows] if term.kind == "surprise" else 0.0  # type: ignore[index]
-            found = runs.to_rows(values(term, runs.parent, self.log.correct[answer][runs.rows], expected))
+            answer = self.links.answer if by_link else slice(None)
+            expected = self.expected[answer] if term.kind == "surprise" else None  # type: ignore[index]
+            found = values(term, self._rows_before(term.over), self.log.correct[answer], expected)
         if not per_skill(term):
             return found
         found = found if by_link else found[self.links.answer]
@@ -77,14 +78,10 @@ class Design:
             return np.full(len(self.log), float(term.by != "item"))
         return self.by_answer(term, found)
 
-    def _runs(self, over: str) -> Sequences:
-        if over == "student":
-            return sequences_by(self.log.codes("student"), np.zeros(len(self.log), np.int16))
-        return self.links.log.sequences if over == "skill" else self._item_runs
 
-    @cached_property
-    def _item_runs(self) -> Sequences:
-        """An answer with no item has no history on it."""
-        item = self.log.codes("item")
-        runs = sequences_by(self.log.codes("student"), item + 1)
-        return Sequences(runs.rows, runs.first | (item[runs.rows] < 0))
+def _rows_before(log: Log, links: Links, over: str) -> np.ndarray:
+    """Each row's predecessor on the same skill, item or student, or -1. An answer with no item has none on it."""
+    if over == "skill":
+        return links.log.sequences.previous
+    group = log.codes("item") + 1 if over == "item" else np.ones(len(log), np.int16)
+    return np.where(group > 0, sequences_by(log.codes("student"), group).previous, -1)

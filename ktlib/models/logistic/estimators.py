@@ -163,8 +163,8 @@ class Penalised(Estimator):
 
     def solve(self, terms: Sequence[Term]) -> float:
         self.terms = tuple(terms)
-        shared = np.empty((len(terms), len(self.log)), np.float32)
-        for term, row in zip(terms, shared, strict=True):
+        shared = Block.of_one_level(np.empty((len(terms), len(self.log)), np.float32))
+        for term, row in zip(terms, shared.values, strict=True):
             if not term.by:
                 row[:] = self.design.shared(term, self.design.values(term))
         blocks = [self._block(members, shared) for members in self.members.values()]
@@ -173,22 +173,24 @@ class Penalised(Estimator):
         self.mean, *self.deviations = regression.split(self.solution.coefficients)
         return self.solution.objective
 
-    def _block(self, members: list[int], shared: np.ndarray) -> Block:
+    def _block(self, members: list[int], shared: Block) -> Block:
         """The columns of some terms for each skill or item. Fills in their shared columns too."""
         design, first = self.design, self.terms[members[0]]
         levels = design.levels(first)
         # With one skill to each answer, a term's entries are its shared column, and one copy serves both.
-        own = first.by == "item" or len(levels) > len(self.log)
-        entries = np.empty((len(members), len(levels)), np.float32) if own else shared
+        block = shared._replace(terms=np.array(members, np.uint32), levels=len(levels.categories))
+        if per_skill(first) and isinstance(design.links.answer, np.ndarray):
+            block = block._replace(starts=np.searchsorted(design.links.answer, shared.starts).astype(np.int32))
+        if own := first.by == "item" or len(levels) > len(self.log):
+            entries = np.empty((len(members), len(levels)), np.float32)
+            block = block._replace(values=entries, terms=shared.terms[: len(members)])
         for place, k in enumerate(members):
             found = design.values(self.terms[k])
-            shared[k] = design.shared(self.terms[k], found)
+            shared.values[k] = design.shared(self.terms[k], found)
             if own:
                 entries[place] = found * (levels.codes >= 0)
-        ends = np.cumsum(design.by_answer(first, np.ones(len(levels), np.int8)), dtype=np.int32)
-        rows = np.array(range(len(members)) if own else members, np.uint32)
-        level = np.maximum(levels.codes, 0).astype(np.int32)
-        return Block(np.append(np.int32(0), ends), level, len(levels.categories), entries, rows)
+            del found  # before the next is computed: this loop is where memory peaks
+        return block._replace(level=np.maximum(levels.codes, 0).astype(np.int32))
 
     def result(self, model: Model) -> LogisticFit:
         solution, sd = self.solution, np.zeros(len(self.terms))

@@ -67,13 +67,12 @@ def _inverse(squares: np.ndarray) -> np.ndarray:
 
 
 class Regression:
-    """`shared` has a row per term in single precision, the intercept first. Each term of a block has a variance."""
+    """`shared` has every term, the intercept first, and one level. Each term of the other blocks has a variance."""
 
-    def __init__(self, shared: np.ndarray, blocks: list[Block], y: np.ndarray) -> None:
-        self.shared, self.blocks, self.y = shared, blocks, y
-        q, n = shared.shape
-        whole = Block(np.arange(n + 1, dtype=np.int32), np.zeros(n, np.int32), 1, shared, np.arange(q, dtype=np.uint32))
-        self.borders = [Product(block, whole) for block in blocks]
+    def __init__(self, shared: Block, blocks: list[Block], y: np.ndarray) -> None:
+        self.shared, self.blocks, self.y = shared.values, blocks, y
+        q, n = self.shared.shape
+        self.borders = [Product(block, shared) for block in blocks]
         self.products = {
             (a, b): Product(blocks[b], blocks[a]) for a, b in combinations_with_replacement(range(len(blocks)), 2)
         }
@@ -83,7 +82,8 @@ class Regression:
         own = np.split(np.arange(len(self.size)), np.cumsum([len(block.terms) for block in blocks])[:-1])
         term = np.concatenate([np.tile(terms, block.levels) for terms, block in zip(own, blocks, strict=True)])
         self.group = np.concatenate([[0], np.ones(q - 1, int), 2 + term])
-        self.unit = np.concatenate([[1], [max(row.var(dtype=float), 1e-6) for row in shared[1:]], self.size[term]])
+        spreads = [max(row.var(dtype=float), 1e-6) for row in self.shared[1:]]
+        self.unit = np.concatenate([[1], spreads, self.size[term]])
 
     def fit(self, shrinkage: float | None, start: Solution | None = None) -> Solution:
         """With `shrinkage` None, the variances are empirical Bayes estimates, by MacKay's fixed point.

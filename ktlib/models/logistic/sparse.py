@@ -23,6 +23,11 @@ class Block(NamedTuple):
     values: np.ndarray  # in single precision, with a column for each entry
     terms: np.ndarray  # the rows of `values` in use, which lets blocks share one array
 
+    @classmethod
+    def of_one_level(cls, values: np.ndarray) -> "Block":
+        q, n = values.shape
+        return cls(np.arange(n + 1, dtype=np.int32), np.zeros(n, np.int32), 1, values, np.arange(q, dtype=np.uint32))
+
     def incidence(self) -> scipy.sparse.csr_array:
         entries = np.ones(len(self.level), bool)
         return scipy.sparse.csr_array((entries, self.level, self.starts), (len(self.starts) - 1, self.levels))
