@@ -40,6 +40,9 @@ def test_every_page_is_whole_at_both_widths(page, book):
         for size in (PHONE, DESKTOP):
             page.set_viewport_size(size)
             assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], path
+        assert page.eval_on_selector_all(
+            "article :is(.kt-shown, pre)", "all => all.every(box => box.scrollWidth <= box.clientWidth + 1)"
+        ), f"{path} cuts off a table or a command at desktop width"
 
 
 def test_search_finds_a_chapter(page, book):
