@@ -107,12 +107,9 @@ def _chapter(path: Path, run: Run, parameters: dict[str, Any], kernels: Kernels)
 
 def _execute(notebook: Notebook, name: str, parameters: dict[str, Any], kernels: Kernels) -> tuple[Notebook, list[str]]:
     """The notebook with its outputs and nothing of this machine, and the settings that it read."""
-    folder, staged, code = (
-        Path(tempfile.mkdtemp(dir=kernels.folder)),
-        copy.deepcopy(notebook),
-        nbformat.v4.new_code_cell,
-    )
-    staged.cells = [code(START_AFRESH.format(str(folder))), *staged.cells, code(ASK_WHAT_WAS_USED)]
+    folder, staged = Path(tempfile.mkdtemp(dir=kernels.folder)), copy.deepcopy(notebook)
+    staged.cells.insert(0, nbformat.v4.new_code_cell(START_AFRESH.format(str(folder))))
+    staged.cells.append(nbformat.v4.new_code_cell(ASK_WHAT_WAS_USED))
     nbformat.write(staged, folder / "chapter.ipynb")
     try:
         ran = papermill.execute_notebook(

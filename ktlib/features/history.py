@@ -56,7 +56,7 @@ def history_features(log: Log, success_decay: float = 0.7, failure_decay: float 
 
 def along(answers: Sequence[int], decay: float, ghosts: int = 3) -> pd.DataFrame:
     """T, S, F and R along one history of 0s and 1s: before each answer t, and after the last."""
-    correct = np.append(answers, 0).astype(np.int8)
+    correct = np.append(answers, 0)
     parent = np.arange(-1, len(answers), dtype=np.int32)
     columns = {term.kind: values(term, parent, correct) for term in _four(decay, decay, ghosts)}
     return pd.DataFrame(columns, index=pd.RangeIndex(1, len(correct) + 1, name="t"))

@@ -37,16 +37,15 @@ def calibration(table: pd.DataFrame, models: list[str] | None = None, least: int
     """Observed less predicted, from `Scores.calibration`, for the bins with at least `least` answers."""
     table = table[table["model"].isin(models or table["model"])]
     markers = dict(zip(table["model"].unique(), "osD^vP" * 9, strict=False))
-    figure, parts = panels(table, columns=4, height=2.1, sharex=True, sharey=True)
+    height, legend_columns = (2.1, 5) if "log" in table else (4.0, 3)
+    figure, parts = panels(table, columns=4, height=height, sharex=True, sharey=True)
     for ax, rows in parts:
         ax.axhline(0, color=INK, lw=0.8)
         for model, bins in rows[rows["answers"] >= least].groupby("model", sort=False):
             gap = bins["observed"] - bins["predicted"]
             ax.plot(bins["predicted"], gap, marker=markers[model], ms=3, color=colour_of(model), label=model)
         ax.set(xlim=(0, 1), xticks=[0, 0.5, 1])
-    return finish(
-        figure, "predicted share right, held out", "observed less predicted", columns=5 if "log" in table else 3
-    )
+    return finish(figure, "predicted share right, held out", "observed less predicted", legend_columns)
 
 
 @themed

@@ -20,7 +20,7 @@ def aic(grid: pd.DataFrame, number: int) -> Figure:
     tables = [figure_models(rows, number).reset_index(drop=True) for _, rows in parts]
     # The panels share one legend, though their logs may have been run on different grids.
     series = sorted({name for table in tables for name in table["series"]})
-    shades, markers = seaborn.color_palette("crest", len(series)), "osD^vP" * len(series)
+    shades, markers = seaborn.color_palette("crest", len(series)), "osDXvP" * len(series)
     for (ax, _), shown in zip(parts, tables, strict=True):
         shown["aic"] -= shown["aic"].min()
         for name, line in shown.groupby("series", sort=False):

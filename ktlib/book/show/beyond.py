@@ -21,7 +21,7 @@ def tuned_decays(run: Run) -> Shown:
 
 
 def head_to_head(run: Run, measure: str) -> Shown:
-    """One held-out measure for each model and log, and which of this run's models could not be fitted."""
+    """One held-out measure for each model and log."""
     rows = run["comparison"].query("measure == @measure")
     order = max((part for _, part in rows.groupby("log")), key=len)["model"]
     return table(by_log(rows, "model", "value")[order].T)

@@ -77,9 +77,8 @@ def _fate(rows: pd.DataFrame, kind: str) -> str:
     if rest:
         return f"holds on {held} of the {kind} logs, fails on {len(tested) - held}, and cannot be tested on {rest}"
     if held in (0, len(rows)):
-        return f"{'holds' if held else 'fails'} on {'the' if len(rows) == 1 else 'all'} {logs}".replace(
-            "all 2 ", "both "
-        )
+        every = {1: f"the {logs}", 2: f"both {kind} logs"}.get(len(rows), f"all {logs}")
+        return f"{'holds' if held else 'fails'} on {every}"
     return f"holds on {held} of the {logs}"
 
 

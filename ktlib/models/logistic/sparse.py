@@ -38,7 +38,7 @@ class Product:
 
     def __init__(self, left: Block, right: Block) -> None:
         self.left, self.right = left, right
-        self.met = (left.incidence().T @ right.incidence()).tocsr()
+        self.met = (left.incidence().T @ right.incidence()).tocsr().sorted_indices()  # the kernel searches them
 
     def __call__(self, weight: np.ndarray) -> scipy.sparse.bsr_array:
         met, size = self.met, (len(self.left.terms), len(self.right.terms))
