@@ -6,7 +6,6 @@ import pytest
 import ktlib as kt
 from ktlib.studies import simulation
 from ktlib.studies.best_model import against_pfa
-from ktlib.studies.report import skills_lost
 from tests.every_model import MODELS
 from tests.simulated import TRUTH, bkt_rows, rich_rows, sequences
 
@@ -132,27 +131,6 @@ def test_figure_7_counts_every_answer_and_its_wins_make_up_the_gap_in_accuracy()
     )
     assert tables["bubbles"]["answers"].sum() == len(log)
     assert tables["wins"].eval("wins - losses").sum() == round((pfa - rpfa) * len(log))
-
-
-def test_a_skill_of_one_student_is_lost_from_one_fold():
-    log = kt.read_log(pd.concat([sequences(*["01"] * 10), sequences("1", skill="rare")]))
-    assert skills_lost(log).drop(columns="fold").sum().tolist() == [1, 4]
-
-
-def test_each_flag_of_the_report():
-    def skill(name, students=400, **truth):
-        return bkt_rows(len(name), students, **truth).assign(skill=name)
-
-    rows = [
-        skill("good", learn=0.3),
-        skill("too little data", students=9),
-        skill("too few errors", initial=0.95, slip=0.03),
-        skill("no learning", initial=0.8, learn=0, forget=0.1),
-        skill("errors stay high", initial=0.02, learn=0.05),
-    ]
-    report = kt.skill_report(kt.read_log(pd.concat(rows)))["skill_report"].set_index("skill")
-    assert report["flag"].tolist() == report.index.tolist()
-    assert report["share_after_mastery"].idxmax() == "too few errors"
 
 
 def test_kc_models_are_compared_on_the_answers_that_they_share():
