@@ -92,7 +92,8 @@ def _with_skill_names(paths: list[Path]) -> Log:
     log = read_log(paths)
     lines = (paths[0].parent / "assist2009_updated_skill_mapping.txt").read_text(encoding="utf-8").splitlines()
     names = {key: name.strip() for key, name in (line.split("\t") for line in lines)}
-    return log.with_frame(log.frame.assign(skill=with_names(log.labels("skill"), names)))
+    skill, skill_ids = with_names(log.labels("skill"), names)
+    return replace(log.with_frame(log.frame.assign(skill=skill)), skill_ids=skill_ids)
 
 
 def _with_q_matrix(paths: list[Path]) -> Log:

@@ -12,8 +12,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ktlib.errors import LogError, suggest
+from ktlib.logs import identity
+from ktlib.logs.identity import Marks
 
 SKILL_SEPARATOR = "~~"
+ALWAYS = ("student", "skill", "correct", "source", "source_row")
+OPTIONAL = ("item", "time", "duration", "hints", "retries", "help", "widget")
 
 
 def single_skills(skill: str) -> list[str]:
@@ -89,8 +93,17 @@ def sequences_by(student: np.ndarray, group: np.ndarray) -> Sequences:
 class Log:
     """First attempts, sorted by student and then by time. Make one with `ktlib.read_log`.
 
-    `across_skills` is False where the source gives no order across skills, or may repeat one answer
-    for each of its skills. Models then keep to each skill's own history.
+    Attributes:
+        name: The files that it came from.
+        origin: Their format, which column played which role, and what gave the order.
+        across_skills: False where the source gives no order across skills, or may repeat one answer for each
+            of its skills. Models then keep to each skill's own history.
+        skill_ids: Each single skill's id, by its label. Empty unless skills are keyed by id and shown by name.
+
+    Example:
+        >>> import pandas as pd, ktlib as kt
+        >>> kt.read_log(pd.DataFrame({"student": ["al", "bo"], "skill": "area", "correct": [0, 1]}))
+        <Log 'DataFrame': 2 answers, 2 students, 1 skills>
     """
 
     _frame: pd.DataFrame
@@ -98,6 +111,8 @@ class Log:
     _notes: Mapping[str, int] = field(default_factory=dict)
     origin: str = ""
     across_skills: bool = True
+    skill_ids: Mapping[str, str] = field(default_factory=dict)
+    _marks: Marks | None = None
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -127,10 +142,43 @@ class Log:
         """Each student's run on each skill, ordered by skill and then by student."""
         return sequences_by(self.codes("student"), self.codes("skill"))
 
+    @cached_property
+    def marks(self) -> Marks:
+        """What tells these answers from those of another log."""
+        return self._marks or Marks.of(self._frame, self._frame.get("time"), self.name)
+
     def has(self, column: str) -> bool:
+        """Whether the log has a column.
+
+        Args:
+            column: A role, such as "time", or a kept column.
+
+        Returns:
+            True if it is in `frame`.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> log.has("time")
+            False
+        """
         return column in self._frame
 
     def column(self, name: str) -> pd.Series:
+        """A column, or an error that says how to get it.
+
+        Args:
+            name: A column of `frame`.
+
+        Returns:
+            Its value for each answer.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> log.column("correct").tolist()
+            [0, 1, 1]
+        """
         if not self.has(name):
             raise LogError(
                 f"{self.name}: the log has no column {name!r}. {suggest(name, self._frame)} "
@@ -139,7 +187,20 @@ class Log:
         return self._frame[name]
 
     def labels(self, name: str) -> pd.Categorical:
-        """A column as text labels."""
+        """A column as text labels.
+
+        Args:
+            name: A column of `frame`.
+
+        Returns:
+            A label for each answer. The categories are sorted.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> log.labels("correct").tolist()
+            ['0', '1', '1']
+        """
         column = self.column(name)
         if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
             return column.array
@@ -147,11 +208,37 @@ class Log:
         return labelled(codes, [as_label(value) for value in values])
 
     def codes(self, name: str) -> np.ndarray:
-        """Each row's position among a column's labels; -1 where it is blank."""
+        """A column as whole numbers that stand for its labels.
+
+        Args:
+            name: A column of `frame`.
+
+        Returns:
+            Each row's position among the sorted labels; -1 where it is blank.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> log.codes("student").tolist()
+            [0, 0, 1]
+        """
         return self.labels(name).codes.astype(np.int32)
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column as floats, with NaN where it is blank."""
+        """A column as floats.
+
+        Args:
+            name: A column of `frame`.
+
+        Returns:
+            A number for each answer; NaN where it is blank.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> log.numbers("correct").tolist()
+            [0.0, 1.0, 1.0]
+        """
         try:
             return self.column(name).astype(float).to_numpy()
         except LogError:
@@ -160,7 +247,20 @@ class Log:
             raise LogError(f"{self.name}: column {name!r} must hold numbers ({error}).") from None
 
     def subset(self, mask: ArrayLike) -> Log:
-        """The rows where `mask`, one boolean for each row of `frame`, is true."""
+        """Some of the answers.
+
+        Args:
+            mask: One boolean for each row of `frame`. A Series aligns by its index.
+
+        Returns:
+            A log of the rows where it is true.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> len(log.subset(log.frame["student"] == "al"))
+            2
+        """
         if isinstance(mask, pd.Series):
             mask = mask.reindex(self._frame.index)
         mask = np.asarray(mask)
@@ -170,16 +270,95 @@ class Log:
             raise LogError(f"{self.name}: the subset has no answers.")
         return self.with_frame(self._frame[mask])
 
+    def assign(self, **columns: ArrayLike) -> Log:
+        """The same answers with other columns, for a model's terms or groups.
+
+        Args:
+            **columns: One value for each row of `frame`. A Series aligns by its index.
+
+        Returns:
+            A new log. This one does not change.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> log.assign(week=[1, 2, 1]).frame["week"].tolist()
+            [1, 2, 1]
+        """
+        for name, values in columns.items():
+            if name in (*ALWAYS, *OPTIONAL):
+                raise LogError(f"assign: {name!r} is one of the log's own roles. Choose another name.")
+            if np.shape(values) != (len(self),):
+                raise LogError(f"assign: {name!r} needs one value for each of the {len(self):,} rows of log.frame.")
+            if isinstance(values, pd.Series) and not self._frame.index.isin(values.index).all():
+                raise LogError(f"assign: {name!r} must have the index of log.frame. Pass an array to go by position.")
+        return self.with_frame(self._frame.assign(**columns))
+
     def with_frame(self, frame: pd.DataFrame) -> Log:
-        """A log like this one over other rows, which must each be in time order within their student."""
-        return replace(self, _frame=tidy(frame))
+        """A log like this one over other rows. Unlike `subset` and `assign`, this checks nothing.
+
+        Args:
+            frame: Rows like those of `frame`, in time order within each student.
+
+        Returns:
+            A new log.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> len(log.with_frame(log.frame.head(2)))
+            2
+        """
+        frame = _by_student(frame)
+        rows = self._frame.index.get_indexer(frame.index)
+        own = (rows >= 0).all() and np.array_equal(self._frame["source_row"].take(rows), frame.get("source_row"))
+        marks = replace(self.marks, rows=self.marks.rows.take(rows).reset_index(drop=True)) if own else None
+        return replace(self, _frame=frame.reset_index(drop=True), _marks=marks)
 
     def after(self, history: Log) -> tuple[Log, np.ndarray]:
-        """`history` followed by this log, and the positions of this log's rows within the whole."""
-        whole = stack([history.frame, self.frame])
-        own = stable_order(whole["student"].cat.codes.to_numpy()) >= len(history)
+        """This log, with the answers that came before it.
+
+        Args:
+            history: Earlier answers. Those that are also in this log count once, and later ones are an error.
+
+        Returns:
+            The whole, and the positions of this log's rows in it.
+
+        Example:
+            >>> import pandas as pd, ktlib as kt
+            >>> log = kt.read_log(pd.DataFrame({"student": ["al", "al", "bo"], "skill": "area", "correct": [0, 1, 1]}))
+            >>> whole, rows = log.subset([False, True, False]).after(log)
+            >>> len(whole), rows.tolist()
+            (3, [1])
+        """
+        history = history._spelt_like(self)
+        earlier = history._frame[identity.only_earlier(history, self)]
+        whole = stack([earlier, self.frame])
+        own = stable_order(whole["student"].cat.codes.to_numpy()) >= len(earlier)
         across_skills = self.across_skills and history.across_skills
-        return replace(self, _frame=tidy(whole), across_skills=across_skills), np.flatnonzero(own)
+        skill_ids = {**history.skill_ids, **self.skill_ids}
+        log = replace(self, _frame=tidy(whole), across_skills=across_skills, skill_ids=skill_ids, _marks=None)
+        return log, np.flatnonzero(own)
+
+    def _spelt_like(self, other: Log) -> Log:
+        """This log with its labels as the other spells them. Skills that have ids go by those."""
+        columns = {}
+        for name in other._frame.select_dtypes(["category", "str"]).columns.drop(["skill", "source"]):
+            if self.has(name):
+                own = self.labels(name)
+                spelt = identity.matched(name, own.categories.tolist(), other.labels(name).categories.tolist())
+                columns[name] = labelled(own.codes, spelt)
+        singles, known = (
+            sorted({one for skill in log.skills for one in single_skills(skill)}) for log in (self, other)
+        )
+        names = dict(zip(singles, identity.matched("skill", singles, known), strict=True))
+        by_id = {key: label for label, key in other.skill_ids.items()}
+        for label, key in self.skill_ids.items():
+            clashes = names.get(label, label) in other.skill_ids
+            names[label] = by_id.get(key, f"{label} ({key})" if clashes else names.get(label, label))
+        skills = [SKILL_SEPARATOR.join(sorted(names[one] for one in single_skills(skill))) for skill in self.skills]
+        frame = self._frame.assign(**columns, skill=labelled(self.codes("skill"), skills))
+        return replace(self.with_frame(frame), skill_ids={names[label]: key for label, key in self.skill_ids.items()})
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -196,6 +375,10 @@ def as_label(value: object) -> str:
 
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     """Rows sorted by student and numbered from 0, with only the labels in use."""
+    return _by_student(frame).reset_index(drop=True)
+
+
+def _by_student(frame: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for name, column in frame.items():
         if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
@@ -203,7 +386,7 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.assign(**columns)
     if not (student := frame["student"].cat.codes).is_monotonic_increasing:
         frame = frame.take(stable_order(student.to_numpy()))
-    return frame.reset_index(drop=True)
+    return frame
 
 
 def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:

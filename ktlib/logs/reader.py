@@ -64,9 +64,10 @@ def read_log(
     records = _answers(records, scaffolding, notes, name)
 
     known = {key: shown for found in names for key, shown in found.items()}
+    skill, skill_ids = skills.with_names(records["skill"].array, known) if known else (records["skill"], {})
     frame = {
         "student": records["student"],
-        "skill": skills.with_names(records["skill"].array, known) if known else records["skill"],
+        "skill": skill,
         "correct": (records["outcome"] == CORRECT).astype(np.int8),
         "source": labelled(records["file"].to_numpy(), list(sources)),
         "source_row": records["source_row"],
@@ -83,6 +84,7 @@ def read_log(
         counts,
         "; ".join(dict.fromkeys(origins)),
         all(across_skills),
+        skill_ids,
     )
     check_limit("skills", len(log.skills), name)
     pyarrow.default_memory_pool().release_unused()  # the cells' memory, which a fit can use

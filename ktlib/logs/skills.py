@@ -28,12 +28,13 @@ def unite(skill: pd.Categorical, group: np.ndarray, groups: int) -> pd.Categoric
     return relabel(labelled(encoded.indices.to_numpy(), encoded.dictionary))
 
 
-def with_names(skill: pd.Categorical, names: Mapping[str, str]) -> pd.Categorical:
-    """Skills keyed by id, shown by name. Ids that share a name stay apart, as "name (id)"."""
-    ids = {part for label in skill.categories for part in single_skills(label)}
+def with_names(skill: pd.Categorical, names: Mapping[str, str]) -> tuple[pd.Categorical, dict[str, str]]:
+    """Skills keyed by id and shown by name, and each name's id. Ids that share a name stay apart, as "name (id)"."""
+    ids = sorted({part for label in skill.categories for part in single_skills(label)})
+    uses = Counter(names.get(key, key) for key in ids)
     shown = {key: names.get(key, key) for key in ids}
-    uses = Counter(shown.values())
-    return relabel(skill, lambda key: shown[key] if uses[shown[key]] == 1 else f"{shown[key]} ({key})")
+    shown = {key: name if uses[name] == 1 else f"{name} ({key})" for key, name in shown.items()}
+    return relabel(skill, shown.__getitem__), {name: key for key, name in shown.items()}
 
 
 def names_of(skill: pd.Categorical, name: pd.Categorical) -> dict[str, str]:
