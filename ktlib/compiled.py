@@ -1,15 +1,26 @@
-"""How ktlib's loops are compiled, and the two functions that let them use vector instructions.
+"""How ktlib's loops are compiled and kept, and the two functions that let them use vector instructions.
 
 A call to the C library's `exp` or `log` makes a loop take one row at a time. These versions are plain
 arithmetic, so the compiler handles four or eight rows at once. Both are good to about 1e-13.
 """
 
-from collections.abc import Callable
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+import platformdirs
+from numba.core import caching, compiler, serialize
+from numba.extending import is_jitted, register_jitable
+
+from ktlib.paths import PACKAGE, replacing
 
 F = TypeVar("F", bound=Callable[..., Any])
 # Sums may be reordered, but NaN and infinity keep their meaning.
@@ -18,6 +29,8 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+COMPILER = numba.__version__, np.__version__, hashlib.sha256(Path(__file__).read_bytes()).digest()
+MOST_FILES = 200  # of compiled code in one folder, which is several times what one version needs
 
 
 def kernel(function: F) -> F:
@@ -25,7 +38,9 @@ def kernel(function: F) -> F:
 
     Large results are best allocated by the caller: numpy asks the system for huge pages, and numba does not.
     """
-    return cast(F, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
+    compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def helper(function: F) -> F:
@@ -34,6 +49,90 @@ def helper(function: F) -> F:
     It is always inlined. Otherwise a fresh kernel and one loaded from disk call copies that add in different orders.
     """
     return cast(F, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+class _Cache(caching.NullCache):
+    """A kernel's machine code on disk. numba's own cache sees no edit outside the kernel's file, and fails loudly.
+
+    A file is a seal and then the code. The seal is a hash of that code and of all that it was compiled from, so a
+    stale file and a damaged one are both misses, and are overwritten. Failing to read or write costs only time.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        for path in self._paths(signature, context.codegen()):
+            with suppress(Exception):
+                seal, code = path.read_bytes().split(b"\n", 1)
+                if seal == self._seal(signature, code):
+                    return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses that mean nothing to another process
+            return
+        for path in self._paths(signature, result.codegen):
+            with suppress(Exception):
+                code = serialize.dumps(result._reduce())
+                with replacing(path) as draft:
+                    draft.write_bytes(self._seal(signature, code) + b"\n" + code)
+                for old in sorted(path.parent.glob("*.nbc"), key=lambda file: file.stat().st_mtime)[:-MOST_FILES]:
+                    old.unlink()
+                return
+
+    def _paths(self, signature: Any, codegen: Any) -> Iterator[Path]:
+        """Where the file may be, best first. There is one for each set of argument types, processor and Python."""
+        variant = _digest(self.function.__module__, signature, codegen.magic_tuple(), sys.version, PACKAGE)
+        name = f"{self.function.__name__}-{variant[:16]}.nbc"
+        if chosen := getattr(numba.config, "CACHE_DIR", ""):
+            yield Path(chosen, "ktlib", name)
+            return
+        yield PACKAGE / "__pycache__" / name
+        with suppress(RuntimeError):  # the user has no home
+            yield platformdirs.user_cache_path("ktlib").expanduser() / "compiled" / name
+
+    def _seal(self, signature: Any, code: bytes) -> bytes:
+        return _digest(COMPILER, _ingredients((self.function, signature)), hashlib.sha256(code).digest()).encode()
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()
+
+
+def _ingredients(value: Any, names: tuple[str, ...] = (), within: tuple[object, ...] = ()) -> object:
+    """All that the compiler reads of a value: for a function, its code and whatever that names, in any file.
+
+    `names` are those that the code may look up in a module. `within` is the way here, which ends any cycle.
+    """
+    if (id(value), names) in within:
+        return None
+    follow = partial(_ingredients, within=(*within, (id(value), names)))
+    if is_jitted(value):
+        return "kernel", follow(value.py_func)
+    if isinstance(value, FunctionType) and not value.__module__.startswith("numpy"):
+        names = _names(value.__code__)
+        used = [*map(value.__globals__.get, names), *(cell.cell_contents for cell in value.__closure__ or ())]
+        return follow((value.__code__, value.__defaults__, *used), names)
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_varnames, follow(value.co_consts)
+    if isinstance(value, ModuleType):
+        return [follow(vars(value)[name], names) for name in names if name in vars(value)]
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", None), [follow(part, names) for part in value]
+    if isinstance(value, numba.types.BaseTuple):  # an argument's type
+        return getattr(value, "fields", None), follow(tuple(cast(Any, value)))
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.tobytes()
+    if hasattr(value, "__name__"):  # a library's function, or a class such as a NamedTuple
+        return value.__name__, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+    return repr(value)
+
+
+def _names(code: CodeType) -> tuple[str, ...]:
+    """The globals and attributes that some code names, with those of the functions inside it."""
+    return code.co_names + sum((_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)), ())
 
 
 @helper
