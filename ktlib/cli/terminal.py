@@ -1,4 +1,4 @@
-"""What the commands print. Names from a log stay text: no markup, and no escape codes."""
+"""What the commands print. On a terminal, names from a log stay text: no markup, and no escape codes."""
 
 import sys
 from collections.abc import Iterator
@@ -16,14 +16,17 @@ def printable(text: str) -> str:
 
 
 def say(text: str = "", aside: bool = False) -> None:
-    """Results go to standard output, and asides to standard error."""
-    click.echo(printable(text), err=aside)
+    """Results go to standard output, and asides to standard error. Results for a file or a pipe are exact UTF-8."""
+    if aside or sys.stdout.isatty():
+        click.echo(printable(text), err=aside)
+    else:  # as bytes, which neither click nor the stream's encoding and line ends will change
+        click.echo(text.encode(errors="backslashreplace"))
 
 
 def say_table(table: "pd.DataFrame") -> None:
-    say(
-        table.to_string(float_format=lambda value: f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.4f}", na_rep="")
-    )
+    """A table laid out for reading, and so without escape codes wherever it goes."""
+    text = table.to_string(float_format=lambda x: f"{x:,.1f}" if abs(x) >= 1000 else f"{x:.4f}", na_rep="")
+    say(printable(text))
 
 
 @contextmanager
