@@ -14,7 +14,7 @@ from ktlib.errors import LogError
 from ktlib.export import write_table
 from ktlib.logs import named
 from ktlib.parallel import report
-from ktlib.paths import BOOK, PathLike
+from ktlib.paths import BOOK, PathLike, expanded
 
 
 def build(
@@ -25,8 +25,19 @@ def build(
     pdf: bool = False,
     source: Path = BOOK,
 ) -> None:
-    """Build the book in `folder`, from the chapters under `source`."""
-    settings, folder = Settings.checked(parameters or {}), Path(folder)
+    """Build the book in a folder.
+
+    Args:
+        folder: Where to put it. Only an earlier build's unchanged files are replaced.
+        parameters: Any of those on the manual's page "Parameters", such as `data` and `seed`.
+        results_only: Write the tables and run.json, but no pages. If the folder holds a book of other results, stop.
+        pdf: Also print the book as one PDF.
+        source: The folder that holds `chapters`, `_config.yml` and `_toc.yml`.
+
+    Example:
+        >>> build("quick", {"data": "log.csv", "seed": 1}, results_only=True)  # doctest: +SKIP
+    """
+    settings, folder = Settings.checked(parameters or {}), expanded(folder)
     if not results_only and set(settings.parts) != set(PARTS):
         raise LogError("A book needs all its parts. To compute only some, add --results-only.")
     if pdf and results_only:
@@ -41,14 +52,15 @@ def build(
         *["html/index.html"] * bool(chapters),
         *["book.pdf"] * pdf,
     ]
-    publishing.check(folder, planned, inputs)
 
     run = Run(settings)
     with tempfile.TemporaryDirectory(prefix="ktlib-", ignore_cleanup_errors=True) as scratch:
         finished, stage = Path(scratch) / "finished", Path(scratch) / "stage"
+        finished.mkdir()
+        (finished / "run.json").write_text(run_json(run.record()), encoding="utf-8")
+        publishing.check(finished, folder, planned, inputs)
         for name, table in run.tables().items():
             write_table(table, finished / "results" / f"{name}.csv")
-        (finished / "run.json").write_text(run_json(run.record()), encoding="utf-8")
         if not results_only:
             _stage(source, stage, finished, notebooks, run, settings)
             report("Rendering", 0, 1 + pdf)

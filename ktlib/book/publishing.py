@@ -1,93 +1,126 @@
 """Putting a finished build in the user's folder, whole or not at all, and touching nothing of theirs.
 
 A manifest lists each file that a build wrote, with its hash. Only those files, unchanged, are ever replaced.
+While files move it lists both their old and their new hashes, so it stays true if the build is killed.
 """
 
 import hashlib
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import filelock
 
 from ktlib.errors import BuildError, listing
 
-MANIFEST, LOCK = ".ktlib-files.json", ".ktlib.lock"
+MANIFEST, LOCK, SCRATCH = ".ktlib-files.json", ".ktlib.lock", ".ktlib-publishing"
+Hashes = dict[str, str]  # by each file's path within the folder
 
 
-def check(folder: Path, planned: Iterable[str], inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any work, a folder in which the `planned` files would destroy something."""
+def check(finished: Path, folder: Path, planned: Collection[str], inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work, a folder in which the `planned` files would destroy something. Some are `finished`."""
     if folder.exists() and not folder.is_dir():
         raise BuildError(f"{folder} is a file. Give a folder to build in.")
     if folder.exists():
         with filelock.FileLock(folder / LOCK):
-            _own_files(folder, planned, inputs)
+            _to_replace(folder, dict.fromkeys(planned, "") | _hashes(finished), inputs)
 
 
 def publish(finished: Path, folder: Path, inputs: Iterable[Path] = ()) -> None:
     """Make `folder` hold the files under `finished`, and whatever else the user keeps there."""
-    new = {name: _hash(finished / name) for name in _files(finished)}
-    (finished / MANIFEST).write_text(json.dumps(new, indent=0), encoding="utf-8")
+    new, scratch = _hashes(finished), folder / SCRATCH
     folder.mkdir(parents=True, exist_ok=True)
-    with (
-        filelock.FileLock(folder / LOCK),
-        tempfile.TemporaryDirectory(prefix=".ktlib-", dir=folder) as scratch,
-    ):
-        own = _own_files(folder, new, inputs)
-        # Copying is all that can fill the disk. After it there are only renames, which can be undone.
-        draft, old = (
-            Path(shutil.copytree(finished, Path(scratch) / "new", copy_function=shutil.copyfile)),
-            Path(scratch) / "old",
-        )
-        tops = {name.split("/")[0] for name in [*own, *new]}
-        whole = {top for top in tops if not (folder / top).is_symlink() and set(_files(folder, top)) <= own}
-        names = [
-            *sorted(whole),
-            *sorted(name for name in {*own, *new} if name.split("/")[0] not in whole),
-            MANIFEST,
-        ]
-        moves = [move for name in names for move in ((folder / name, old / name), (draft / name, folder / name))]
-        done = []
+    with filelock.FileLock(folder / LOCK):
+        old, kept = _to_replace(folder, new, inputs)
+        shutil.rmtree(scratch, ignore_errors=True)  # of a build that was killed
         try:
-            for source, target in moves:
+            # Writing is all that can fill the disk. After it there are only renames, which can be undone.
+            shutil.copytree(finished, scratch / "new", copy_function=shutil.copyfile)
+            either = {name: f"{old.get(name, '')} {new.get(name, '')}" for name in old | new}
+            for stage, listed in {"before": _listed(folder), "during": kept | either, "after": kept | new}.items():
+                (scratch / stage).write_text(json.dumps(listed, indent=0), encoding="utf-8")
+            (scratch / "during").replace(folder / MANIFEST)
+            _swap(folder, scratch, old, new)
+            (scratch / "after").replace(folder / MANIFEST)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _swap(folder: Path, scratch: Path, old: Hashes, new: Hashes) -> None:
+    """Move the old files out and the new ones in, or else undo it all. A folder with none of the user's moves whole."""
+    tops = {name.split("/")[0] for name in old | new}
+    whole = {top for top in tops if not (folder / top).is_symlink() and set(_files(folder, top)) <= set(old)}
+    names = sorted(whole) + sorted(name for name in old | new if name.split("/")[0] not in whole)
+    done = []
+    try:
+        for name in names:
+            for source, target in (folder / name, scratch / "old" / name), (scratch / "new" / name, folder / name):
                 if source.exists():
                     target.parent.mkdir(parents=True, exist_ok=True)
                     done.append((source, target))
                     source.rename(target)
-        except BaseException:
-            for source, target in reversed(done):
-                if not source.exists():
-                    target.rename(source)
-            raise
+    except BaseException:
+        for source, target in reversed(done):
+            if not source.exists():
+                target.rename(source)
+        (scratch / "before").replace(folder / MANIFEST)
+        raise
 
 
-def _own_files(folder: Path, planned: Iterable[str], inputs: Iterable[Path]) -> set[str]:
-    """The files of the last build that are still as it wrote them."""
+def _to_replace(folder: Path, new: Hashes, inputs: Iterable[Path]) -> tuple[Hashes, Hashes]:
+    """The earlier builds' files that make way for the `new` ones, and those that stay. A blank hash is not yet known.
+
+    Results alone leave a book's pages in place, so they must be the results that those pages show.
+    """
+    listed = _listed(folder)
+    own = _own_files(folder, listed, new, inputs)
+    pages = {name: digest for name, digest in own.items() if _is_page(name)}
+    if not pages or any(map(_is_page, new)):
+        return own, {}
+    if any(digest and digest != listed.get(name) for name, digest in new.items()):
+        raise BuildError(
+            f"{folder} holds a book, whose pages would not match these results. Choose another folder with -o, "
+            "or leave out --results-only to build the whole book again."
+        )
+    return {name: digest for name, digest in own.items() if name not in pages}, pages
+
+
+def _is_page(name: str) -> bool:
+    return name != "run.json" and not name.startswith("results/")
+
+
+def _listed(folder: Path) -> Hashes:
     try:
-        listed = dict(json.loads((folder / MANIFEST).read_bytes())) if (folder / MANIFEST).exists() else {}
+        return dict(json.loads((folder / MANIFEST).read_bytes())) if (folder / MANIFEST).exists() else {}
     except (ValueError, TypeError):
         raise BuildError(f"{folder / MANIFEST} is damaged. Build in another folder, with -o.") from None
+
+
+def _own_files(folder: Path, listed: Hashes, planned: Iterable[str], inputs: Iterable[Path]) -> Hashes:
+    """The `listed` files that are still as a build wrote them. No other may be in the way of a `planned` one."""
     root, kept = folder.resolve(), {path.resolve() for path in inputs}
 
-    def is_own(name: str) -> bool:
-        path = root / name  # one that resolves to elsewhere is a link, or is outside the folder
-        inside = path.resolve() == path and path.is_relative_to(root) and path not in kept
-        return inside and path.is_file() and _hash(path) == listed[name]
+    def is_plain_file(path: Path) -> bool:  # one that resolves to elsewhere is a link, or is outside the folder
+        return path.resolve() == path and path.is_relative_to(root) and path not in kept and path.is_file()
 
     def is_blocked(name: str) -> bool:
         parents = [folder / parent for parent in Path(name).parents[:-1]]
         return os.path.lexists(folder / name) or any(path.is_symlink() or path.is_file() for path in parents)
 
-    own = set(filter(is_own, listed))
-    if theirs := sorted(name for name in set(planned) - own if is_blocked(name)):
+    found = {name: _hash(root / name) for name in listed if is_plain_file(root / name)}
+    own = {name: digest for name, digest in found.items() if digest in str(listed[name]).split()}
+    if theirs := sorted(name for name in planned if name not in own and is_blocked(name)):
         raise BuildError(
             f"Building in {folder} would replace {listing(theirs, 5)}, which ktlib did not write, or which you "
             "have changed or given as input. Move it, or choose another folder with -o."
         )
     return own
+
+
+def _hashes(root: Path) -> Hashes:
+    return {name: _hash(root / name) for name in _files(root)}
 
 
 def _files(root: Path, under: str = "") -> list[str]:

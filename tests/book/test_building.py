@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ import pytest
 
 import ktlib as kt
 from ktlib.book import cache, publishing
+from ktlib.book.run import Run
 from ktlib.book.settings import read_parameters
 from ktlib.paths import BOOK
 from tests.book.logs import EDGES, SMALL
@@ -153,14 +155,77 @@ def test_the_users_files_are_never_replaced_or_removed(project):
     build(project)
     Path("out/notebooks/index.ipynb").write_text("edited")
     after = build(project, results_only=True)
-    assert (
-        mine.items() <= after.items() and after["notebooks/index.ipynb"] == b"edited" and "html/index.html" not in after
-    )
+    assert mine.items() <= after.items() and after["notebooks/index.ipynb"] == b"edited"
     with pytest.raises(kt.LogError, match=r"would replace 'notebooks/index\.ipynb'"):
         build(project)
     with pytest.raises(kt.LogError, match=r"would replace 'results/sizes\.csv'"):
         build(project | {"data": "out/results/sizes.csv"}, results_only=True)
     assert contents(Path("out")) == after
+
+
+def test_results_alone_leave_a_book_whole_or_stop(project, monkeypatch):
+    book = build(project)
+    Path("out/results/sizes.csv").unlink()
+    again = build(project, results_only=True)
+    assert json.loads(again.pop(publishing.MANIFEST)) == json.loads(book.pop(publishing.MANIFEST)) and again == book
+    book = contents(Path("out"))
+
+    monkeypatch.setattr(Run, "tables", lambda run: {"sizes": pd.DataFrame({"as after": ["an edit to ktlib"]})})
+    with pytest.raises(kt.LogError, match="holds a book"):
+        build(project, results_only=True)
+    monkeypatch.delattr(Run, "tables")  # these two stop before any work
+    with pytest.raises(kt.LogError, match="holds a book"):
+        build(project | {"seed": 1}, results_only=True)
+    pd.read_csv("log.csv")[1:].to_csv("log.csv", index=False)
+    with pytest.raises(kt.LogError, match="holds a book"):
+        build(project, results_only=True)
+    assert contents(Path("out")) == book
+
+
+@pytest.mark.parametrize("first", [True, False], ids=["first build", "later build"])
+def test_a_build_killed_at_any_rename_is_put_right_by_the_next(tmp_path, monkeypatch, first):
+    """A copy of the folder just before a rename is what a kill at that moment would leave."""
+
+    def publish(text, folder):
+        finished = Path(tempfile.mkdtemp(dir=tmp_path))
+        for name in ("run.json", "html/index.html", f"html/{text}.html", "results/a.csv", f"results/{text}.csv"):
+            (finished / name).parent.mkdir(exist_ok=True)
+            (finished / name).write_text(text)
+        publishing.publish(finished, folder)
+        return {name: content for name, content in contents(folder).items() if name != publishing.LOCK}
+
+    def killed(text, folder):
+        copies = []
+
+        def copy_and(move):
+            def moved(*arguments):
+                copies.append(shutil.copytree(folder, Path(tempfile.mkdtemp(dir=tmp_path), "out")))
+                return move(*arguments)
+
+            return moved
+
+        with monkeypatch.context() as patch:
+            for name in ("rename", "replace"):
+                patch.setattr(Path, name, copy_and(getattr(Path, name)))
+            publish(text, folder)
+        return copies
+
+    for folder in (tmp_path / "out", tmp_path / "clean"):
+        (folder / "results").mkdir(parents=True)
+        (folder / "results" / "mine.csv").write_text("mine")
+    clean = publish("last", tmp_path / "clean")
+    if not first:
+        publish("old", tmp_path / "out")
+    twice = [copy for once in killed("one", tmp_path / "out") for copy in killed("two", once)]
+    assert len(twice) > 30 and clean["results/mine.csv"] == b"mine"
+    assert all(publish("last", folder) == clean for folder in twice)
+
+
+def test_a_tilde_is_the_home_folder(project, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    kt.book.build("~/out", project, results_only=True)
+    assert (tmp_path / "home" / "out" / "run.json").exists() and not Path("~").exists()
 
 
 def test_two_builds_into_one_folder_leave_one_of_them_whole(tmp_path):
