@@ -10,10 +10,13 @@ from ktlib.metrics.resampling import student_folds
 from ktlib.models.bkt.model import BKT
 from ktlib.models.logistic.models import AFM, RPFA
 from ktlib.parallel import run_jobs
+from ktlib.studies.gain import estimate_gain
 
 # DataShop's defaults for its learning-curve categories.
-LEAST_STUDENTS, LEAST_POINTS, LOW_ERROR, HIGH_ERROR, LEAST_SLOPE = 10, 3, 0.2, 0.4, 0.001
-FLAGS = ("too little data", "too few errors", "no learning", "errors stay high", "good")
+LEAST_STUDENTS, LEAST_POINTS, LOW_ERROR, HIGH_ERROR = 10, 3, 0.2, 0.4
+WORTHWHILE_GAIN = 0.5
+GAIN_COLUMNS = ["gain", "gain_low", "gain_high", "last_error_rate_if_all_stayed"]
+FLAGS = ("too little data", "too few errors", "no learning", "errors stay high", "good", "cannot tell")
 
 
 def sizes(log: Log) -> pd.DataFrame:
@@ -43,13 +46,38 @@ def skills_lost(log: Log, folds: int = 5, seed: int = 0) -> pd.DataFrame:
 
 
 def skill_report(log: Log, mastery: float = 0.95) -> dict[str, pd.DataFrame]:
-    """Error rates by opportunity, observed and fitted, and a row per skill with the first flag that applies.
+    """Each skill's learning curve, and a test of whether practice on it works.
 
-    Flags use the points with at least 10 students: fewer than 3 of them; all below 20% errors; an AFM slope
-    below 0.001; the last above 40% errors. Practice after mastery is by the default BKT.
+    The gain is the rise in a student's log-odds of a right answer from the first opportunity to the tenth. Its
+    interval allows for students who differ, and who leave on success. A skill gets the first flag that applies,
+    where a point of its curve counts if it has at least 10 students:
+
+    - "too little data": fewer than 3 points.
+    - "too few errors": all are below 20% errors.
+    - "no learning": the interval lies below 0.5, the gain that takes 50% right to 62%.
+    - "errors stay high": the last point is above 40% errors, and would be if nobody had left.
+    - "good": the interval lies above 0.
+    - "cannot tell": it allows both no gain and a worthwhile one.
+
+    Args:
+        log: The answers.
+        mastery: An answer comes after mastery if the one before it was right, and the default BKT then put the
+            chance of knowing the skill at this or more.
+
+    Returns:
+        Two tables. "learning_curves" has error rates by skill and opportunity, observed and fitted. "skill_report"
+        has a row for each skill, with its `flag`, its `gain`, and a 98% interval from `gain_low` to `gain_high`.
+        Those are blank where there is too little data.
+
+    Example:
+        >>> import ktlib as kt
+        >>> skills = kt.skill_report(kt.simulate.skill_builder(scale=0.1))["skill_report"]
+        >>> skills["flag"].mode().item()
+        'good'
     """
     afm, rpfa, bkt = run_jobs(lambda model: model.fit(log), [AFM(), RPFA(), BKT()])
-    traced = bkt.predict(log)
+    traced, previous = bkt.predict(log), log.sequences.previous
+    after_mastery = (traced["known_before"] >= mastery) & (previous >= 0) & (log.correct[previous] == 1)
     answers = pd.DataFrame({
         "skill": log.column("skill"),
         "opportunity": history_features(log)["T"].astype(int) + 1,
@@ -66,16 +94,29 @@ def skill_report(log: Log, mastery: float = 0.95) -> dict[str, pd.DataFrame]:
         points=solid.size().reindex(log.skills, fill_value=0),
         last_error_rate=solid.last(),
         afm_slope=afm.skills["T"],
-        share_after_mastery=(traced["known_before"] >= mastery).groupby(answers["skill"]).mean().to_numpy(),
+        share_after_mastery=after_mastery.groupby(answers["skill"]).mean().to_numpy(),
     )
+    skills = skills.join(_gains(log, answers["opportunity"].to_numpy(), skills["points"]))
     tests = [
         skills["points"] < LEAST_POINTS,
         solid.max().reindex(log.skills) < LOW_ERROR,
-        skills["afm_slope"] < LEAST_SLOPE,
-        skills["last_error_rate"] > HIGH_ERROR,
+        skills["gain_high"] < WORTHWHILE_GAIN,
+        (skills["last_error_rate"] > HIGH_ERROR) & (skills["last_error_rate_if_all_stayed"] > HIGH_ERROR),
+        skills["gain_low"] > 0,
     ]
     skills["flag"] = np.select(tests, FLAGS[:-1], FLAGS[-1])
     return {"learning_curves": curves, "skill_report": skills.reset_index()}
+
+
+def _gains(log: Log, opportunity: np.ndarray, points: pd.Series) -> pd.DataFrame:
+    """The gain of each skill that has enough points on its curve."""
+    student = log.codes("student")
+    found = {
+        skill: estimate_gain(student[rows], opportunity[rows], log.correct[rows], points[skill])
+        for skill, rows in log.frame.groupby("skill").indices.items()
+        if points[skill] >= LEAST_POINTS
+    }
+    return pd.DataFrame(list(found.values()), list(found), GAIN_COLUMNS, float).reindex(log.skills)
 
 
 def flag_counts(skill_report: pd.DataFrame) -> pd.DataFrame:
