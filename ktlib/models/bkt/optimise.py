@@ -36,6 +36,14 @@ class Problem(NamedTuple):
     squared: bool  # least squares on P(right), in place of likelihood
 
 
+class Memory(NamedTuple):
+    """The last steps of a climb, a row each. The newest takes the place of the oldest."""
+
+    steps: np.ndarray
+    falls: np.ndarray  # in the slope, over each step
+    weights: np.ndarray  # room for `_aim` to work in
+
+
 def maximise(problem: Problem, theta: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The best parameters found from each row of `guesses`, and whether each skill converged."""
     skills = len(problem.starts) - 1
@@ -78,52 +86,113 @@ def _climb(
     problem: Problem, skill: int, z: np.ndarray, best_z: np.ndarray, best: float,
     theta: np.ndarray, gradient: np.ndarray, trace: Trace,
 ) -> tuple[float, bool]:  # fmt: skip
-    """L-BFGS with backtracking. It gives up once it is plainly on its way to the best optimum so far."""
+    """Move z uphill by L-BFGS with backtracking. Returns the value reached, and whether that is a top.
+
+    Each step goes `length` along `direction`, where the objective starts to rise at `rate`. A climb gives up once
+    it is plainly on its way to the best optimum so far.
+    """
     size, uses = len(z), problem.free.uses[problem.free.starts[skill] :]
-    steps, changes, weights = np.empty((MEMORY, size)), np.empty((MEMORY, size)), np.empty(MEMORY)
+    memory = Memory(np.empty((MEMORY, size)), np.empty((MEMORY, size)), np.empty(MEMORY))
     slope, new_slope, direction = np.zeros(size), np.empty(size), np.zeros(size)
-    value, stored, scale, promise, length = -np.inf, 0, 1.0, 0.0, 1.0
+    value, stored, scale, rate, length = -np.inf, 0, 1.0, 0.0, 1.0
     for _ in range(1000 + 20 * size):
         trial = _objective(problem, skill, z, new_slope, theta, gradient, trace)
-        if not trial >= value + 1e-4 * length * promise:
-            shorter = length * min(0.5, max(0.1, length * promise / (2 * (value + length * promise - trial))))
+        if not trial >= value + 1e-4 * length * rate:
+            shorter = _shorter(length, rate, value, trial)
             add_scaled(z, shorter - length, direction)
             length = shorter
             if length < 1e-9:
-                return value, promise < 1e-3
+                return value, rate < 1e-3
             continue
-        gain, value, slot, curve, norm, distance = trial - value, trial, stored % MEMORY, 0.0, 0.0, 0.0
-        for k in range(size):
-            curve += length * direction[k] * (slope[k] - new_slope[k])
-            norm += (slope[k] - new_slope[k]) ** 2 / uses[k]
-            distance = max(distance, abs(np.sin(z[k]) ** 2 - np.sin(min(best_z[k], 1e9)) ** 2))
-        if distance < 0.02 and value < best:
+        gain, value = trial - value, trial
+        if value < best and _distance(z, best_z) < 0.02:
             return value, False
+        curve, norm = _curvature(length, direction, slope, new_slope, uses)
         if curve > 1e-14:
-            for k in range(size):
-                steps[slot, k], changes[slot, k] = length * direction[k], slope[k] - new_slope[k]
+            _remember(memory, stored % MEMORY, length, direction, slope, new_slope)
             stored, scale = stored + 1, curve / norm
         elif gain < np.inf:
             stored, scale = 0, scale * 4  # the surface curves the wrong way here, so hurry on
-        for k in range(size):
-            direction[k] = slope[k] = new_slope[k]
-        for age in range(min(stored, MEMORY)):
-            slot = (stored - 1 - age) % MEMORY
-            weights[slot] = dot(steps[slot], direction) / dot(steps[slot], changes[slot])
-            add_scaled(direction, -weights[slot], changes[slot])
-        for k in range(size):
-            direction[k] *= scale / uses[k]
-        for age in range(min(stored, MEMORY) - 1, -1, -1):
-            slot = (stored - 1 - age) % MEMORY
-            back = dot(changes[slot], direction) / dot(steps[slot], changes[slot])
-            add_scaled(direction, weights[slot] - back, steps[slot])
-        promise, length = dot(direction, slope), 1.0
-        if promise < 1e-6 and gain < 1e-4:
+        slope, new_slope = new_slope, slope
+        _aim(direction, slope, memory, stored, scale, uses)
+        rate, length = dot(direction, slope), _first_length(direction)
+        if rate < 1e-6 and gain < 1e-4:
             return value, True
-        for k in range(size):
-            length = min(length, 0.4 / abs(direction[k]))
         add_scaled(z, length, direction)
     return value, False
+
+
+@helper
+def _first_length(direction: np.ndarray) -> float:
+    """The whole step, unless that moves some z by more than 0.4, a quarter of the way between its bounds."""
+    length = 1.0
+    for k in range(len(direction)):
+        length = min(length, 0.4 / abs(direction[k]))
+    return length
+
+
+@helper
+def _shorter(length: float, rate: float, value: float, trial: float) -> float:
+    """The length to try after a step that fell short: from a tenth to a half of it.
+
+    The parabola value + rate x - c x^2 meets `trial` at `length` if c = shortfall / length^2. Its top is at rate / 2c.
+    """
+    shortfall = value + length * rate - trial
+    return length * min(0.5, max(0.1, length * rate / (2 * shortfall)))
+
+
+@helper
+def _distance(z: np.ndarray, other: np.ndarray) -> float:
+    """The largest difference in a parameter, as a share of its range."""
+    distance = 0.0
+    for k in range(len(z)):
+        distance = max(distance, abs(np.sin(z[k]) ** 2 - np.sin(other[k]) ** 2))
+    return distance
+
+
+@helper
+def _curvature(
+    length: float, direction: np.ndarray, slope: np.ndarray, new_slope: np.ndarray, uses: np.ndarray
+) -> tuple[float, float]:
+    """For a step s over which the slope fell by y: s'y, which is positive near a top, and y' diag(1 / uses) y.
+
+    Their ratio is the `scale` at which scale / uses best stands for the inverse curvature, by taking y to s.
+    """
+    curve, norm = 0.0, 0.0
+    for k in range(len(direction)):
+        curve += length * direction[k] * (slope[k] - new_slope[k])
+        norm += (slope[k] - new_slope[k]) ** 2 / uses[k]
+    return curve, norm
+
+
+@helper
+def _remember(
+    memory: Memory, slot: int, length: float, direction: np.ndarray, slope: np.ndarray, new_slope: np.ndarray
+) -> None:
+    for k in range(len(direction)):
+        memory.steps[slot, k], memory.falls[slot, k] = length * direction[k], slope[k] - new_slope[k]
+
+
+@helper
+def _aim(direction: np.ndarray, slope: np.ndarray, memory: Memory, stored: int, scale: float, uses: np.ndarray) -> None:
+    """Fill in H slope, where H is the inverse curvature that the `stored` steps imply.
+
+    H starts as scale / uses. Each step s, with its fall y, turns it into V'HV + ss' / s'y, where V = I - ys' / s'y,
+    so that Hy = s. The first loop applies each V, newest first. The second applies each V' and adds each last term.
+    """
+    steps, falls, weights = memory
+    for k in range(len(slope)):
+        direction[k] = slope[k]
+    for age in range(min(stored, MEMORY)):
+        slot = (stored - 1 - age) % MEMORY
+        weights[slot] = dot(steps[slot], direction) / dot(steps[slot], falls[slot])
+        add_scaled(direction, -weights[slot], falls[slot])
+    for k in range(len(slope)):
+        direction[k] *= scale / uses[k]
+    for age in range(min(stored, MEMORY) - 1, -1, -1):
+        slot = (stored - 1 - age) % MEMORY
+        back = dot(falls[slot], direction) / dot(steps[slot], falls[slot])
+        add_scaled(direction, weights[slot] - back, steps[slot])
 
 
 @helper

@@ -7,10 +7,11 @@ from their means at the posterior mode, and H the Hessian there,
     log-likelihood = log P(answers | effects) - sum(u^2 / tau + log tau) / 2 - log det(H) / 2.
 
 Its gradient has a closed form, and the "average information" of REML software stands in for its Hessian,
-so Newton's method needs about six evaluations.
+so Newton's method needs about six evaluations. Both are written in terms of each effect's pull on its prior, u / tau.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -22,7 +23,7 @@ from ktlib.models.logistic.rows import Rows, cohort_sequences, curvature, log_de
 
 MEAN_PRECISION = 1e-3  # keeps the means finite when every answer is right; moves others by 0.001 SE^2
 LARGEST_VARIANCE = 400.0  # of a typical row's log-odds
-TOLERANCE = 1e-6  # stop when one more step promises less log-likelihood than this
+TOLERANCE = 1e-6  # stop when one more step would gain less log-likelihood than this
 
 
 class Crossing:
@@ -33,6 +34,7 @@ class Crossing:
         self.rows, self.pattern = Rows.of(log, self.runs), Pattern(log, self.runs, q)
         self.students, self.q = len(log.students), q
         self.group = np.append(np.zeros(self.students, int), np.tile(np.arange(1, q + 1), len(log.skills)))
+        self.members = self.group == np.arange(q + 1)[:, None]  # a row for each group
 
     def factor(self, pairs: np.ndarray, skills: np.ndarray, student_precision: float, precision: np.ndarray) -> Factor:
         """Factorise the data's curvature plus the effects' precision. The first term is the intercept."""
@@ -46,6 +48,14 @@ class Crossing:
     def spread(self, mean: np.ndarray) -> np.ndarray:
         """Each effect's prior mean."""
         return np.append(0.0, mean)[self.group]
+
+
+class Derivatives(NamedTuple):
+    """Of the log-likelihood, by some of the parameters."""
+
+    gradient: np.ndarray
+    information: np.ndarray
+    response: np.ndarray  # how the deviations move with each parameter
 
 
 @dataclass
@@ -94,24 +104,24 @@ class Laplace:
         hessian = point.information
         for _ in range(200):
             step = self._newton_step(point, hessian)
-            promise = step @ point.gradient - step @ hessian @ step / 2
-            if promise < TOLERANCE and point.error < TOLERANCE:
+            gain = step @ point.gradient - step @ hessian @ step / 2  # as the quadratic model predicts it
+            if gain < TOLERANCE and point.error < TOLERANCE:
                 point.converged = True
                 break
             for _ in range(30):
                 parameters = np.clip(point.parameters + step, self.low, self.high)
-                trial = self.evaluate(parameters, point.deviations + step @ point.response, point.factor, promise)
+                trial = self.evaluate(parameters, point.deviations + step @ point.response, point.factor, gain)
                 if trial.objective > point.objective - point.error - trial.error - TOLERANCE / 10:
                     break
                 # The variances' step counts on the means' whole step, so it must shrink faster.
-                step, promise = step / np.where(np.isinf(self.low), 2, 4), promise / 2
+                step, gain = step / np.where(np.isinf(self.low), 2, 4), gain / 2
             else:
-                point.converged = promise < 1e-3
+                point.converged = gain < 1e-3
                 break
             # The gradient's change is a guide to the curvature only over a short step, in what is free to move.
             moved = np.abs(trial.variance - point.variance) / np.maximum(trial.variance, point.variance)
             change = (point.gradient - trial.gradient) * np.append(np.ones(len(self.x)), moved > 1e-9)
-            hessian = trial.information if promise > 0.3 or moved.max() > 0.5 else _secant(hessian, step, change)
+            hessian = trial.information if gain > 0.3 or moved.max() > 0.5 else _secant(hessian, step, change)
             point = trial
         return point
 
@@ -135,12 +145,12 @@ class Laplace:
         step[free] = scipy.optimize.lsq_linear((vectors * root).T, target, bounds, method="bvls").x / unit
         return step
 
-    def evaluate(self, parameters: np.ndarray, u: np.ndarray, stale: Factor | None, promise: float) -> Point:
-        """Find the mode from u, only as exactly as the gain that the step `promise`s calls for."""
+    def evaluate(self, parameters: np.ndarray, u: np.ndarray, stale: Factor | None, gain: float) -> Point:
+        """Find the mode from u, only as exactly as a step with this predicted `gain` calls for."""
         crossing, q = self.crossing, len(self.x)
         mean, variance = parameters[:q], parameters[q:]
         precision = 1 / variance[crossing.group]
-        u, value, step, decrement, factor = self._mode(mean, variance, u, stale, max(promise / 100, 1e-8))
+        u, value, step, decrement, factor = self._mode(mean, variance, u, stale, max(gain / 100, 1e-8))
 
         students, pairs, skills = factor.covariances()
         slope = log_determinant_slope(crossing.rows, self.x, self.p, students, pairs, skills)
@@ -150,46 +160,45 @@ class Laplace:
         loglik = value + (decrement - factor.log_determinant - slope @ step - log_variances) / 2
 
         posterior = np.append(students, np.diagonal(skills, axis1=1, axis2=2))
-        derivatives = self._derivatives(mean, u, precision, factor, factor.solve(slope) * precision / 2, posterior)
-        return Point(parameters, u, factor, loglik, *derivatives, decrement)
+        drift = factor.solve(slope) * precision / 2  # how log det(H) / 2 changes as each effect's prior shifts
+        means = self._by_means(mean, u * precision, drift, precision, factor)
+        # The variances are judged as if the means had taken their Newton step, or a wrong mean would pass for spread.
+        pull = u * precision + np.linalg.solve(means.information, means.gradient) @ means.response * precision + 1e-100
+        variances = self._by_variances(pull, drift, posterior, precision, factor)
+        gradients, informations, responses = zip(means, variances, strict=True)
+        information = scipy.linalg.block_diag(*informations)
+        return Point(parameters, u, factor, loglik, np.hstack(gradients), information, np.vstack(responses), decrement)
 
-    def _derivatives(
-        self,
-        mean: np.ndarray,
-        u: np.ndarray,
-        precision: np.ndarray,
-        factor: Factor,
-        drift: np.ndarray,
-        posterior: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The gradient, the information and the response. `drift` is how the log-determinant bends the pull.
+    def _by_means(
+        self, mean: np.ndarray, pull: np.ndarray, drift: np.ndarray, precision: np.ndarray, factor: Factor
+    ) -> Derivatives:
+        """Raising a mean by 1 shifts the prior of each effect in its group by 1.
 
-        Each parameter shifts the effects' prior in some direction, and its information is how far the data
-        resist that shift. The variances are judged as if the means had already taken their Newton step, or a
-        wrong mean would pass for a large variance.
+        The log prior gains the group's total pull, and the log-determinant takes back its total drift. The
+        deviations are measured from the mean, so they move by 1 less than the effects do.
         """
-        total, q, pull = self.crossing.total, len(mean), u * precision
-        member = self.crossing.group == np.arange(q + 1)[:, None]
+        shifts = 1.0 * self.crossing.members[1:]
+        gradient = self.crossing.total(pull - drift)[1:] - MEAN_PRECISION * mean
+        moved, information = _shift_prior(shifts, precision, factor)
+        return Derivatives(gradient, information + MEAN_PRECISION * np.eye(len(mean)), moved - shifts)
 
-        def resist(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            moved = np.array([factor.solve(shift * precision) for shift in shifts])
-            return moved, (shifts - moved) @ (shifts * precision).T
+    def _by_variances(
+        self, pull: np.ndarray, drift: np.ndarray, posterior: np.ndarray, precision: np.ndarray, factor: Factor
+    ) -> Derivatives:
+        """Raising a variance tau by 1 moves the mode as would a shift of each effect's prior by its pull, u / tau.
 
-        by_mean = total(pull - drift)[1:] - MEAN_PRECISION * mean
-        with_means, of_means = resist(1.0 * member[1:])
-        with_means, of_means = with_means - member[1:], of_means + MEAN_PRECISION * np.eye(q)
-        pull = pull + np.linalg.solve(of_means, by_mean) @ with_means * precision + 1e-100
-
-        spread = (1 - posterior * precision) * precision  # each effect's expected pull^2
-        by_variance = total(pull**2 - spread) / 2 - total(drift * pull)
-        with_variances, of_variances = resist(member * pull)
+        With v an effect's `posterior` variance, its pull^2 is expected to be (1 - v / tau) / tau. The gradient is
+        half the group's excess over that, less what the shift costs in drift.
+        """
+        total, expected = self.crossing.total, (1 - posterior * precision) * precision
+        gradient = total(pull**2 - expected) / 2 - total(drift * pull)
+        moved, information = _shift_prior(self.crossing.members * pull, precision, factor)
         # Rescaled so, the step is exact for a balanced design, however far off the variance is. The
-        # expected information is at least half the sum of spread^2, which guards groups of few effects.
-        rescale = np.sqrt(np.abs(total(spread)) / total(pull**2) / 2)
-        of_variances *= np.outer(rescale, rescale)
-        np.fill_diagonal(of_variances, np.maximum(np.diag(of_variances), total(spread**2) / 2))
-        information = scipy.linalg.block_diag(of_means, of_variances)
-        return np.append(by_mean, by_variance), information, np.vstack([with_means, with_variances])
+        # expected information is at least half the sum of expected^2, which guards groups of few effects.
+        rescale = np.sqrt(np.abs(total(expected)) / total(pull**2) / 2)
+        information *= np.outer(rescale, rescale)
+        np.fill_diagonal(information, np.maximum(np.diag(information), total(expected**2) / 2))
+        return Derivatives(gradient, information, moved)
 
     def _mode(
         self, mean: np.ndarray, variance: np.ndarray, u: np.ndarray, factor: Factor | None, tolerance: float
@@ -218,6 +227,16 @@ class Laplace:
                 break
         assert factor is not None
         return u, best, step, last, factor
+
+
+def _shift_prior(shifts: np.ndarray, precision: np.ndarray, factor: Factor) -> tuple[np.ndarray, np.ndarray]:
+    """How far the effects follow each shift d of their prior's centre, and the information about those shifts.
+
+    With P the prior's precision, the mode moves by m = H^-1 P d. The data hold it back by d - m, which strains the
+    prior, so the log-likelihood curves by (d - m)' P d.
+    """
+    moved = np.array([factor.solve(shift * precision) for shift in shifts])
+    return moved, (shifts - moved) @ (shifts * precision).T
 
 
 def _secant(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
