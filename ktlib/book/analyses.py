@@ -125,6 +125,8 @@ ANALYSES = (
     Analysis("Skill report", "report", "own", ("learning_curves", "skill_report"), _report),
     Analysis("Fixed split", "beyond", "first", ("fixed_split",), lambda log: studies.comparison.fixed_split(log)),
     Analysis("Tuned decays", "beyond", "first", ("tuned_decays",), _tuned),
-    Analysis("Head-to-head", "beyond", "first", ("comparison", "calibration", "not_compared"), _head_to_head),
+    Analysis(
+        "Head-to-head", "beyond", "first", ("comparison", "like_for_like", "calibration", "not_compared"), _head_to_head
+    ),
 )
 MAKER = {table: analysis for analysis in ANALYSES for table in analysis.tables}

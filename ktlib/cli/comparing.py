@@ -49,7 +49,7 @@ def compare(
     kc_models = reading.get("kc_model") == "all" or isinstance(reading.get("kc_model"), list)
     if output:
         export.check_suffix(output)
-        options.check_output(output, data, r"^\W*(kc_)?model\W.*log_loss_high")
+        options.check_output(output, data, r"^\W*(kc_)?model\W.*log_loss(_gap)?_high")
     if plot:
         if kc_models or plot.suffix.lower() not in (".png", ".svg"):
             raise LogError("--plot draws model families, not KC models, to a .png or .svg file.")
@@ -64,8 +64,8 @@ def compare(
             table = _kc_models(list(options.one_log(data, merge)), models, how, seed, reading)
         else:
             table = _families(open_log(options.one_log(data, merge), reading), models, how, seed, plot)
-    say_table(table if kc_models else table.filter(regex="^(log_loss|auc_pooled|auc_per_student$|rmse$|converged)"))
-    say("Held-out scores, but for AIC and BIC. low and high: the 95% interval of the gap to the best.", aside=True)
+    say_table(table if kc_models else table.filter(regex="^(log_loss|auc_pooled$|auc_per_student$|rmse$|converged)"))
+    say("Held-out scores, but for AIC and BIC. A gap is to the best model, with its 95% interval.", aside=True)
     if output:
         export.write_table(table.reset_index(), output)
 

@@ -65,7 +65,7 @@ def fit(
     from ktlib.logs.named import open_log
 
     if output:
-        options.check_output(output, data, '^{"format": "ktlib", [^{]*{"type": "\\w+Fit"')
+        options.check_output(output, data, '^{"format": "ktlib", [^{]*("holds": "model"|{"type": "\\w+Fit")')
     with working("Fitting"):
         _, chosen = named_model(model, settings)
         log = open_log(options.one_log(data, merge), reading)
@@ -73,7 +73,9 @@ def fit(
     say(f"{chosen!r} on {log.name}: {len(log):,} answers")
     say(f"In-sample log-likelihood {found.loglik:,.2f}, AIC {found.aic:,.1f}, BIC {found.bic:,.1f}")
     say_table(found.summary())
-    flags = found.skills.filter(["thin", "degenerate", "on_bound", "separated"]).sum()
+    flags = found.skills.filter(
+        ["thin", "degenerate", "on_bound", "separated", "out_of_reach", "mastered_by_errors"]
+    ).sum()
     say(
         f"Of {len(found.skills):,} skills: "
         + ", ".join(f"{count} {flag.replace('_', ' ')}" for flag, count in flags.items())
@@ -98,23 +100,21 @@ def fit(
 @click.option("--history", multiple=True, metavar="DATA", help="Earlier answers to carry on from.")
 @click.option(
     "--students",
-    type=click.Choice(["average", "fitted"]),
-    default="average",
+    type=click.Choice(["online", "average", "fitted"]),
+    default="online",
     show_default=True,
-    help="Whose effects to use.",
+    help="Learn each student's effect from their earlier answers, hold it at 0, or take it from training.",
 )
 @click.option("--state", is_flag=True, help="Write each student's final state on each skill, with mastery for BKT.")
 @click.option(
     "--mastery",
     type=click.FloatRange(0, 1),
-    default=0.95,
-    show_default=True,
-    help="The threshold for --state.",
+    help="The P(known) that --state needs for mastery. The default is 0.95.",
 )
 @options.reads_logs
 def predict(
     model: str, data: tuple[str, ...], output: Path | None, history: tuple[str, ...], students: Any,
-    state: bool, mastery: float, merge: bool, reading: dict[str, Any],
+    state: bool, mastery: float | None, merge: bool, reading: dict[str, Any],
 ) -> None:  # fmt: skip
     """Predict each answer from the earlier ones, with a saved model.
 
@@ -123,6 +123,8 @@ def predict(
     from ktlib import export
     from ktlib.logs.named import open_log
 
+    if mastery is not None and not state:
+        raise LogError("--mastery is for --state.")
     if output:
         export.check_suffix(output)
         options.check_output(output, [model, *data, *history], PREDICTIONS)
@@ -135,12 +137,13 @@ def predict(
             open_log(history, reading) if history else None,
         )
         if state:
-            table = found.tracker(log.after(earlier)[0] if earlier else log, students).state(mastery)
+            whole = found.matched(log).after(found.matched(earlier, needs_a_skill=False))[0] if earlier else log
+            table = found.tracker(whole, students).state(mastery)
         else:
             table = found.predict(log, earlier, students)
             table = table.join(log.frame[[name for name in reading.get("keep", []) if name not in table]])
         if output:
             export.write_table(table, output)
     if "new_skill" in table and table["new_skill"].any():
-        say(f"{table['new_skill'].sum():,} answers are on skills that the model has not seen.", aside=True)
+        say(f"{table['new_skill'].sum():,} rows are on skills that the model has not seen.", aside=True)
     say(f"Wrote {len(table):,} rows to {output}" if output else export.as_csv(table).rstrip("\n"))

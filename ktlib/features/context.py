@@ -1,7 +1,7 @@
 """The context of an action, for the contextual models of guess and slip.
 
-The features are modelled on those that the second paper and its related work name; the paper's own list
-was not published. Each describes one student's work on one skill. Times are taken as log(1 + seconds),
+The features are modelled on those that the second paper and its related work name; the paper does not
+list its own. Each describes one student's work on one skill. Times are taken as log(1 + seconds),
 since a few long pauses would otherwise decide every regression.
 """
 
@@ -16,23 +16,24 @@ import pandas as pd
 from ktlib.compiled import kernel
 from ktlib.logs.log import Log
 
-# Each feature, with the column that it needs. A step's help is its `help`, or else any hint on an error.
+# Each feature's key in saved files, its label, and the column that it needs. A step's help is its `help`, or else
+# any hint on an error.
 EARLIER = {
-    "log opportunities": None,
-    "share of errors": None,
-    "errors in last 5": None,
-    "share with help": "hints",
-    "help in last 8": "hints",
-    "log retries per step": "retries",
-    "log time on skill": "duration",
-    "same step in last 5": "item",
+    "answers": ("log opportunities", None),
+    "errors": ("share of errors", None),
+    "errors_5": ("errors in last 5", None),
+    "help": ("share with help", "hints"),
+    "help_8": ("help in last 8", "hints"),
+    "retries": ("log retries per step", "retries"),
+    "seconds": ("log time on skill", "duration"),
+    "same_step_5": ("same step in last 5", "item"),
 }
 OWN = {  # these reveal the action's outcome, so they may shape the update after it and nothing before
-    "help request": "hints",
-    "log retries": "retries",
-    "time in SDs": "duration",
-    "time in SDs, last 3": "duration",
-    "time in SDs, last 5": "duration",
+    "own_help": ("help request", "hints"),
+    "own_retries": ("log retries", "retries"),
+    "own_time": ("time in SDs", "duration"),
+    "own_time_3": ("time in SDs, last 3", "duration"),
+    "own_time_5": ("time in SDs, last 5", "duration"),
 }
 FEATURES = {**EARLIER, **OWN}
 WINDOW, MOST_WIDGETS = 8, 6
@@ -110,13 +111,19 @@ class Context:
     def names(self, earlier_only: bool = False) -> list[str]:
         """The features that the training log supports."""
         has = {None, *self.columns, *["hints"] * ("help" in self.columns)}
-        supported = [name for name, needs in (EARLIER if earlier_only else FEATURES).items() if needs in has]
+        supported = [name for name, needs in (EARLIER if earlier_only else FEATURES).values() if needs in has]
         return supported + [f"widget {widget}" for widget in self.widgets]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Each feature's label, by its key in saved files."""
+        widgets = {f"widget_{k}": f"widget {widget}" for k, widget in enumerate(self.widgets)}
+        return {key: label for key, (label, _) in FEATURES.items()} | widgets
 
     @property
     def all_names(self) -> list[str]:
         """The columns that `features` and `step` return. Those that a log does not support are zero."""
-        return [*FEATURES, *(f"widget {widget}" for widget in self.widgets)]
+        return list(self.labels.values())
 
     def features(self, log: Log) -> np.ndarray:
         """A row for each of the log's answers."""

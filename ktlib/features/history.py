@@ -39,6 +39,12 @@ def values(term: Term, parent: np.ndarray, correct: np.ndarray, expected: np.nda
     return term.read(*sums) if sums else np.ones(len(parent))
 
 
+def sum_before(parent: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """The sum of the gains before each answer, in its run."""
+    adding = Sum(1.0, 0.0, 0.0, less_expected=-1.0)
+    return _before_each(adding, parent, np.zeros(len(parent), np.int8), gains, np.empty(len(parent)))
+
+
 def _four(success_decay: float, failure_decay: float, ghosts: int) -> list[Term]:
     return [
         Term("T"),

@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ktlib.checks import check_choice, check_known_before, check_number
+from ktlib.checks import check_choice, check_flags, check_known_before, check_number
 from ktlib.errors import LogError
 
-KINDS = ("intercept", "T", "S", "F", "R", "surprise", "column")
+KINDS = ("intercept", "T", "S", "F", "R", "surprise", "column", "blank")
 
 
 class Sum(NamedTuple):
@@ -31,12 +31,13 @@ class Term:
     Args:
         kind: "intercept"; "T", "S" or "F", the count of earlier answers, successes or failures; "R", the
             share of successes; "surprise", the sum of each answer less what its item's difficulty
-            predicts; or "column", a number that you keep in the log.
+            predicts; "column", a number that you keep in the log; or "blank", 1 where that column is blank. A fit
+            adds that for each column with blanks, so that what fills them does not matter.
         decay: The weight of each answer relative to the next one. 1 forgets nothing.
         over: Whose answers are counted: the student's on this "skill", on this "item", or all of them.
         by: Whether the coefficient varies by "skill", by "item", or (None) not at all.
         log: Use log(1 + count), for T, S and F.
-        ghosts: Failures imagined before the first answer, for R.
+        ghosts: Failures imagined before the first answer, for R. The default is 3.
         column: The column's name. It must be known before the answer is given.
     """
 
@@ -46,7 +47,7 @@ class Term:
     over: Literal["skill", "item", "student"] = "skill"
     by: Literal["skill", "item"] | None = "skill"
     log: bool = False
-    ghosts: int = 3
+    ghosts: int | None = None
     column: str | None = None
 
     def __post_init__(self) -> None:
@@ -54,10 +55,17 @@ class Term:
         check_choice("over", self.over, ("skill", "item", "student"))
         check_choice("by", self.by, ("skill", "item", None))
         check_number("decay", self.decay, 0, 1)
+        if self.ghosts is None:
+            object.__setattr__(self, "ghosts", 3 * (self.kind == "R"))
         check_number("ghosts", self.ghosts, 0, 1000, whole=True)
+        check_flags(self, "log")
+        if self.ghosts and self.kind != "R":
+            raise LogError("ghosts are for R.")
+        if not self.sums and (self.decay != 1 or self.over != "skill"):
+            raise LogError(f"decay and over are for terms that count earlier answers, and {self.kind!r} does not.")
         if self.log and self.kind not in ("T", "S", "F"):
             raise LogError("log=True is for the counts T, S and F.")
-        if (self.kind == "column") != (self.column is not None):
+        if (self.kind in ("column", "blank")) != (self.column is not None):
             raise LogError("Write a column's term as Term('column', column='its name').")
         if self.column is not None:
             check_known_before(self.column)
@@ -65,7 +73,7 @@ class Term:
     @property
     def name(self) -> str:
         """As in tables of coefficients: R(0.7), log S over student, intercept by item."""
-        name = ("log " if self.log else "") + (self.column or self.kind)
+        name = ("log " if self.log else "blank " if self.kind == "blank" else "") + (self.column or self.kind)
         if self.sums and (self.decay != 1 or self.kind in ("R", "surprise")):
             name += f"({self.decay:.4g})"
         if self.sums and self.over != "skill":
@@ -77,7 +85,7 @@ class Term:
         """The running sums from which `read` gives the term's value. Ghosts enter R's denominator only."""
         d = float(self.decay)
         if self.kind == "R":
-            return Sum(d, 0.0, 1.0), Sum(d, 1.0, 1.0, start=float(sum(d**age for age in range(self.ghosts))))
+            return Sum(d, 0.0, 1.0), Sum(d, 1.0, 1.0, start=float(sum(d**age for age in range(self.ghosts or 0))))
         gains = {"T": (1.0, 1.0), "S": (0.0, 1.0), "F": (1.0, 0.0), "surprise": (0.0, 1.0, 1.0)}
         return (Sum(d, *gains[self.kind]),) if self.kind in gains else ()
 

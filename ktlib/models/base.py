@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from ktlib.checks import check_choice
 from ktlib.errors import LogError
-from ktlib.logs.log import Log
+from ktlib.logs import identity
+from ktlib.logs.log import Log, Sequences, sequences_by
 from ktlib.metrics import losses
-from ktlib.models import storage
+from ktlib.models import matching, schema, storage
 from ktlib.models.tracker import Tracker
 from ktlib.paths import PathLike
 
-Students = Literal["average", "fitted"]
+Students = Literal["online", "average", "fitted"]
+KEYS = ["student", "skill", "correct", "source", "source_row"]  # the columns that a table of predictions starts with
 
 
 class Model(ABC):
@@ -49,6 +52,11 @@ class Fit(ABC):
         converged: False if the optimiser stopped before it met its test.
         skills: A row per skill: its size, its parameters, and flags.
         students: Each training student's effect, if the model has one.
+        student_sd: The standard deviation of those effects.
+        q_matrix: Whether "a~~b" is two skills.
+        columns: The training log's columns.
+        skill_ids: Each skill's id, if the training log had both ids and names.
+        seen: If students have effects: the training log, or once saved, what tells its answers from later ones.
     """
 
     model: Model
@@ -58,6 +66,11 @@ class Fit(ABC):
     converged: bool
     skills: pd.DataFrame
     students: pd.DataFrame | None = None
+    student_sd: float | None = None
+    q_matrix: bool = False
+    columns: tuple[str, ...] | None = None
+    skill_ids: Mapping[str, str] = field(default_factory=dict)
+    seen: Log | Mapping[str, list] | None = None
 
     @property
     def aic(self) -> float:
@@ -75,50 +88,94 @@ class Fit(ABC):
     def parameters(self) -> pd.DataFrame:
         """Every estimate but the students': parameter, skill, level and value. Blank means "all"."""
 
-    def predict(self, log: Log, history: Log | None = None, students: Students = "average") -> pd.DataFrame:
+    def predict(self, log: Log, history: Log | None = None, students: Students = "online") -> pd.DataFrame:
         """`p_correct` for each row of `log.frame`, from that student's earlier answers only.
 
         Args:
             log: The answers to predict. `new_skill` marks those that get the population's parameters.
             history: Earlier answers to carry on from. Without it, every student starts afresh.
-            students: "fitted" adds each student's fitted effect. It draws on all of that student's
-                training answers, and `in_sample` marks the rows that have one.
+            students: For a model with a student effect. "online" learns each student's from their earlier
+                answers. "average" holds it at 0. "fitted" uses the one from training, which drew on all of that
+                student's training answers: `in_sample` marks the rows that are not later than those.
         """
-        check_log(log)
-        effects = self.effects(students)
-        whole, rows = (log, slice(None)) if history is None else log.after(check_log(history))
-        ability = effects.reindex(whole.students).to_numpy()[whole.codes("student")]
-        columns = self._predict(whole, np.nan_to_num(ability))
+        self.effects(students)
+        whole: Log = self.matched(log)
+        rows: Any = slice(None)
+        if history is not None:
+            whole, rows = whole.after(self.matched(history, needs_a_skill=False))
+        columns = {name: column[rows] for name, column in self._predict(whole, students).items()}
         if students == "fitted":
-            columns["in_sample"] = ~np.isnan(ability)
-        keys = log.frame[["student", "skill", "correct", "source", "source_row"]]
-        return keys.assign(**{name: column[rows] for name, column in columns.items()})
+            columns["in_sample"] = self._in_sample(whole)[rows]
+        return log.frame[KEYS].assign(**columns)
 
     def effects(self, students: Students) -> pd.Series:
-        """The student effects that a prediction uses: none for "average"."""
-        check_choice("students", students, ("average", "fitted"))
-        if students == "average":
+        """The student effects that a prediction takes from training: none, but for "fitted"."""
+        check_choice("students", students, get_args(Students))
+        if students != "fitted":
             return pd.Series([], pd.Index([], dtype="str"), float)
         if self.students is None:
             raise LogError("This fit has no student effects. A saved model keeps them only with students=True.")
         return self.students["effect"]
 
-    def tracker(self, log: Log | None = None, students: Students = "average") -> Tracker:
+    def tracker(self, log: Log | None = None, students: Students = "online") -> Tracker:
         """A live tracker, which starts afresh or from the answers in `log`."""
-        tracker = self._tracker(self.effects(students).to_dict())
+        tracker = self._tracker(students, self.effects(students).to_dict())
         if log is not None:
-            tracker.replay(check_log(log))
+            tracker.replay(log)
         return tracker
 
     def save(self, path: PathLike, students: bool = False) -> None:
         """Write JSON that `ktlib.load` reads. It holds students' ids and effects only if you ask."""
-        storage.write(path, self if students else replace(self, students=None))
+        storage.write(
+            path, "model", schema.encode(replace(self, seen=self._seen()) if students else self.without_students())
+        )
+
+    def without_students(self) -> Self:
+        return replace(self, students=None, seen=None)
+
+    def trained_on(self, log: Log) -> Self:
+        """This fit, with what it needs to recognise its training log's columns, skills and answers."""
+        seen = None if self.students is None else log
+        return replace(self, columns=tuple(log.frame), skill_ids=dict(log.skill_ids), seen=seen)
+
+    def known_labels(self) -> dict[str, pd.Index]:
+        """The labels that the fit knows, for each column that it reads as labels."""
+        return {"skill": matching.singles(self.skills.index)}
+
+    def matched(self, log: Log, needs_a_skill: bool = True) -> Log:
+        """A log with its labels spelt as the fit spells them."""
+        known = self.known_labels()
+        log = matching.matched(check_log(log), known, self.skill_ids)
+        if needs_a_skill:
+            matching.check_some_skill(log, known["skill"])
+        return log
+
+    def _ability(self, log: Log, students: Students) -> np.ndarray:
+        """Each row's student effect from training, or 0."""
+        effects = self.effects(students)
+        names = matching.spelt(log, "student", effects.index)
+        return effects.reindex(names, fill_value=0.0).to_numpy()[log.codes("student")]
+
+    def _seen(self) -> dict[str, list]:
+        if not isinstance(self.seen, Log):
+            return dict(self.seen or {})
+        seen: dict[str, list] = {}
+        identity.note_seen(self.seen, seen)
+        return seen
+
+    def _in_sample(self, log: Log) -> np.ndarray:
+        trained = self.effects("fitted").index
+        known = matching.spelt(log, "student", trained).isin(trained)[log.codes("student")]
+        try:
+            return known & ~identity.not_yet_seen(log, self._seen()) if self.seen else known
+        except LogError:  # these answers cannot be shown to be later
+            return known
 
     @abstractmethod
-    def _predict(self, log: Log, ability: np.ndarray) -> dict[str, np.ndarray]: ...
+    def _predict(self, log: Log, students: Students) -> dict[str, np.ndarray]: ...
 
     @abstractmethod
-    def _tracker(self, effects: dict[str, float]) -> Tracker: ...
+    def _tracker(self, students: Students, effects: dict[str, float]) -> Tracker: ...
 
     def __repr__(self) -> str:
         stopped = "" if self.converged else ", NOT CONVERGED"
@@ -129,6 +186,11 @@ def check_log(log: Log) -> Log:
     if not isinstance(log, Log):
         raise LogError(f"Expected a Log, not {type(log).__name__}. Make one with ktlib.read_log(...).")
     return log
+
+
+def own_runs(log: Log) -> Sequences:
+    """The runs of answers that may teach a student's effect: all of theirs, if the log has an order across skills."""
+    return sequences_by(log.codes("student"), np.zeros(len(log), np.int16)) if log.across_skills else log.sequences
 
 
 def lookup(table: pd.DataFrame, column: str, labels: pd.Categorical, fallback: float) -> np.ndarray:

@@ -2,118 +2,184 @@
 
 from __future__ import annotations
 
+import copy
+import difflib
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from ktlib.checks import check_number
-from ktlib.errors import LogError
+from ktlib.errors import LogError, suggest
+from ktlib.logs import identity
+from ktlib.logs.labels import Vocabulary
 from ktlib.logs.log import SKILL_SEPARATOR, Log, as_label, single_skills
-from ktlib.models import storage
+from ktlib.models import schema, storage
 from ktlib.models.columns import require
+from ktlib.models.matching import matched
 from ktlib.paths import PathLike
 
 if TYPE_CHECKING:
-    from ktlib.models.base import Fit
+    from ktlib.models.base import Fit, Students
 
-Context = Mapping[str, Any]
+Given = dict[str, Any]  # what is known of an answer besides its student, skill and outcome
+Key = tuple[str, str, str]
+ROLES = ("item", "time", "duration", "hints", "retries", "help", "widget")
 _OUTCOMES = {0: 0, 1: 1}  # True, 1.0 and numpy's scalars hash alike
-
-
-@dataclass(frozen=True)
-class SavedTracker:
-    fit: Fit
-    effects: dict[str, float]
-    states: dict[tuple[str, str, str], Any]
-
-    def resume(self) -> Tracker:
-        tracker = self.fit._tracker(self.effects)
-        tracker._states = {key: list(state) for key, state in self.states.items()}
-        return tracker
+_LOCK = threading.Lock()  # one for all, so that a tracker can still be copied
 
 
 class Tracker(ABC):
-    """Follows students as they answer. Make one with `fit.tracker()`.
+    """Follows students as they answer. Make one with `fit.tracker()`. Threads may share it.
 
-    A state is a list under the key (student, scope, label), such as ("s01", "skill", "fractions"). Its
-    first entry counts the answers.
+    A state is a list under the key (student, scope, label), such as ("s01", "skill", "fractions"). That of a skill
+    starts with its count of answers. The scope "effect" holds what has been learned of the student's effect.
     """
 
+    _students: Vocabulary
+
     def __init__(
-        self,
-        fit: Fit,
-        effects: dict[str, float],
-        q_matrix: bool,
-        before: Iterable[str],
-        after: Iterable[str] = (),
+        self, fit: Fit, students: Students, effects: dict[str, float], before: Iterable[str], after: Iterable[str]
     ) -> None:
-        self.fit = fit
-        self._effects, self._q_matrix = effects, q_matrix
+        self.fit, self.students, self._effects = fit, students, effects
+        self._online = students == "online" and bool(fit.student_sd)
         self._before = tuple(dict.fromkeys(before))  # the context that a prediction needs
         self._after = tuple(dict.fromkeys((*self._before, *after)))  # and that an update needs
-        self._states: dict[tuple[str, str, str], list[Any]] = {}
+        self._accepted = {*ROLES, *self._after, *(fit.columns or ())}
+        self._labels = {column: Vocabulary(column, known) for column, known in fit.known_labels().items()}
         self._parsed: dict[str, tuple[str, ...]] = {}
+        self._resume({}, {}, across_skills=True)
 
     def update(self, student: Any, skill: Any, correct: Any, **context: Any) -> None:
         """Record an answer. Pass `item=`, `duration=`, `hints=` and the like if the model uses them."""
         outcome = _OUTCOMES.get(correct)
         if outcome is None:
             raise LogError(f"correct must be True, False, 1 or 0, not {correct!r}.")
-        self._update(_student(student), self._skills(skill), outcome, _given(context, self._after))
+        skills = self._skills(skill)
+        given = self._given(context, self._after) if context or self._after else context
+        with _LOCK:
+            if type(student) is not str or student not in self._students.known:
+                student = self._students.learn(_student(student))
+            self._update(student, skills, outcome, given)
 
     def predict(self, student: Any, skill: Any, **context: Any) -> float:
         """The probability that the student's next answer on this skill is right."""
-        return float(self._predict(_student(student), self._skills(skill), _given(context, self._before)))
+        skills, given = self._skills(skill), self._given(context, self._before)
+        with _LOCK:
+            return float(self._predict(self._students.match(_student(student)), skills, given))
 
     def replay(self, log: Log) -> None:
-        """Record all the answers of a log."""
+        """Record a log's answers, less those that an earlier replay has recorded."""
+        log = self.fit.matched(log)
         require(log, self._after)
-        columns = [log.column(name).tolist() for name in ("student", "skill", "correct", *self._after)]
-        for student, skill, correct, *context in zip(*columns, strict=True):
-            self._update(student, self._skills(skill), correct, dict(zip(self._after, context, strict=True)))
+        with _LOCK:
+            if self._online and not log.across_skills and self._across_skills and self._states:
+                raise LogError(f"{log.name} has no sound order across skills. Replay it into a new tracker.")
+            log = matched(log, {"student": pd.Index(self._students.known, dtype="str")})
+            context = {name: log.labels(name) if name in self._labels else log.column(name) for name in self._after}
+            rows = log.frame[["student", "skill", "correct"]].assign(**context)[identity.not_yet_seen(log, self._seen)]
+            self._across_skills &= log.across_skills
+            skills = {label: self._split(label) for label in log.skills}
+            for student, skill, correct, *given in zip(*(column.tolist() for _, column in rows.items()), strict=True):
+                self._update(student, skills[skill], correct, dict(zip(self._after, given, strict=True)))
+            identity.note_seen(log, self._seen)
+            self._students = Vocabulary("student", [*self._students.known, *log.students])
 
-    def state(self, threshold: float = 0.95) -> pd.DataFrame:
-        """A row per student and skill: the answers so far, and `p_correct` for a typical next item.
+    def state(self, threshold: float | None = None) -> pd.DataFrame:
+        """A row per student and skill: the answers so far, `p_correct` for a typical next item, and `new_skill`.
 
-        BKT models add `known`, and `mastered` where it has reached `threshold`.
+        BKT models add `known`, and `mastered`: `known` has reached `threshold` (0.95), and the latest answer is right.
         """
-        check_number("threshold", threshold, 0, 1)
-        blank = dict.fromkeys(self._before)
-        keys = sorted(key for key in self._states if key[1] == "skill")
+        now, typical = self._snapshot(), self._typical()
+        keys = sorted(key for key in now._states if key[1] == "skill")
         rows = [
-            (student, skill, self._states[student, scope, skill][0], self._predict(student, (skill,), blank))
+            (student, skill, now._states[student, scope, skill][0], now._predict(student, (skill,), typical))
             for student, scope, skill in keys
         ]
         table = pd.DataFrame(rows, columns=["student", "skill", "answers", "p_correct"])
-        return table.assign(**self._knowledge([self._states[key] for key in keys], threshold))
+        return table.assign(**now._knowledge(keys, threshold), new_skill=~table["skill"].isin(self.fit.skills.index))
 
     def save(self, path: PathLike) -> None:
         """Write the model and every student's state, ids included. `ktlib.load` resumes from it."""
-        storage.write(path, SavedTracker(replace(self.fit, students=None), self._effects, self._states))
+        now = self._snapshot()
+        record = {
+            "type": "tracker",
+            "fit": schema.encode(self.fit.without_students()),
+            "students": self.students,
+            "effects": self._effects,
+            "across_skills": now._across_skills,
+            "seen": now._seen,
+            "states": [[*key, *state] for key, state in now._states.items()],
+        }
+        storage.write(path, "tracker", record)
+
+    @staticmethod
+    def _from_record(
+        fit: dict, students: Students, effects: dict[str, float], across_skills: bool, seen: dict, states: list
+    ) -> Tracker:
+        tracker = schema.decode(fit)._tracker(students, effects)
+        tracker._resume(
+            {(student, scope, label): state for student, scope, label, *state in states}, seen, across_skills
+        )
+        return tracker
+
+    def _resume(self, states: dict[Key, list[Any]], seen: dict[str, list], across_skills: bool) -> None:
+        self._states, self._seen, self._across_skills = states, seen, across_skills
+        self._students = Vocabulary("student", [*self._effects, *(key[0] for key in states)])
+
+    def _snapshot(self) -> Self:
+        with _LOCK:
+            now = copy.copy(self)
+            now._states, now._seen = {key: state.copy() for key, state in self._states.items()}, self._seen.copy()
+        return now
+
+    def _effect_key(self, student: str, skills: tuple[str, ...]) -> Key:
+        """After a log with no order across skills, each skill learns the student's effect on its own."""
+        return student, "effect", "" if self._across_skills else SKILL_SEPARATOR.join(skills)
 
     def _skills(self, skill: Any) -> tuple[str, ...]:
-        """The skills that a label or a list of labels stands for, spelt as the reader spells them."""
+        """The skills that a label or a list of labels stands for, spelt as the model spells them."""
         if type(skill) is not str:
             parts = skill if pd.api.types.is_list_like(skill) else [skill]
             skill = SKILL_SEPARATOR.join(map(label, parts))
         found = self._parsed.get(skill)
         if found is None:
-            if not (singles := single_skills(skill)):
+            if not (singles := [self._labels["skill"].match(one) for one in single_skills(skill)]):
                 raise LogError("The skill is blank.")
-            found = self._parsed[skill] = tuple(singles) if self._q_matrix else (SKILL_SEPARATOR.join(singles),)
+            found = self._parsed[skill] = self._split(SKILL_SEPARATOR.join(singles))
         return found
 
-    def _knowledge(self, states: list[list[Any]], threshold: float) -> dict[str, Any]:
+    def _split(self, skill: str) -> tuple[str, ...]:
+        singles = single_skills(skill)
+        return tuple(singles) if self.fit.q_matrix else (SKILL_SEPARATOR.join(singles),)
+
+    def _given(self, context: Given, needed: tuple[str, ...]) -> Given:
+        """The context, checked, with its labels spelt as the model spells them."""
+        for name in context.keys() - self._accepted:
+            # A file of version 1 does not list its log's columns, so only a near miss can be told from one.
+            if self.fit.columns is not None or difflib.get_close_matches(name, self._accepted):
+                raise LogError(f"The model's log had no column {name!r}. {suggest(name, sorted(self._accepted))}")
+        for name in needed:
+            if name not in context:
+                raise LogError(f"This model needs {name}=... (None if it is not known).")
+            if name in self._labels:
+                context[name] = self._labels[name].match(label(context[name]))
+        return context
+
+    def _typical(self) -> Given:
+        return dict.fromkeys(self._before)
+
+    def _knowledge(self, keys: list[Key], threshold: float | None) -> dict[str, Any]:
+        if threshold is not None:
+            raise LogError("This model has no P(known), so it takes no threshold of mastery. BKT models do.")
         return {}
 
     @abstractmethod
-    def _update(self, student: str, skills: tuple[str, ...], correct: int, context: Any) -> None: ...
+    def _update(self, student: str, skills: tuple[str, ...], correct: int, given: Given) -> None: ...
 
     @abstractmethod
-    def _predict(self, student: str, skills: tuple[str, ...], context: Context) -> float: ...
+    def _predict(self, student: str, skills: tuple[str, ...], given: Given) -> float: ...
 
 
 def label(value: Any) -> str:
@@ -121,9 +187,9 @@ def label(value: Any) -> str:
     return value.strip() if type(value) is str else "" if pd.isna(value) else as_label(value)
 
 
-def number(context: Context, name: str, least: float = -1e300) -> float:
+def number(given: Mapping[str, Any], name: str, least: float = -1e300) -> float:
     """A context value as a float; NaN if it is blank."""
-    value = context.get(name)
+    value = given.get(name)
     try:
         found = float("nan") if value is None or value is pd.NA else float(value)
     except (TypeError, ValueError):
@@ -134,13 +200,6 @@ def number(context: Context, name: str, least: float = -1e300) -> float:
 
 
 def _student(student: Any) -> str:
-    if name := student.strip() if type(student) is str else label(student):
+    if name := label(student):
         return name
     raise LogError("The student is blank.")
-
-
-def _given(context: Context, needed: tuple[str, ...]) -> Context:
-    for name in needed:
-        if name not in context:
-            raise LogError(f"This model needs {name}=... (None if it is not known).")
-    return context

@@ -12,7 +12,7 @@ from ktlib.logs.log import Log
 from ktlib.logs.reader import Source, kc_models, read_log
 from ktlib.metrics import auc, log_loss
 from ktlib.models.base import Model, check_log
-from ktlib.models.catalogue import HEAD_TO_HEAD
+from ktlib.models.catalogue import HEAD_TO_HEAD, LIKE_FOR_LIKE
 from ktlib.models.logistic.models import AFM
 from ktlib.parallel import report
 from ktlib.studies.cross_validation import Scores, cross_validate
@@ -50,7 +50,7 @@ def compare_kc_models(
     """Score one model under each of an export's KC models (by default all), on the answers that they all cover.
 
     Each KC model leaves different answers without a skill, so AICs "as read" are of different data and must
-    not be compared. The interval is of each held-out log loss less the lowest.
+    not be compared. The gap, with its interval, is each held-out log loss less the lowest.
     """
     first = source[0] if isinstance(source, list | tuple) else source
     names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"))))
@@ -72,7 +72,7 @@ def compare_kc_models(
         rows[name] = sizes | {"aic": fit.aic, "bic": fit.bic, "aic_as_read": model.fit(log).aic}
         parts.append(cross_validate({name: model}, common, folds, seed))
     report("KC models", len(logs), len(logs))
-    held_out = _joined(parts).with_intervals()[["log_loss", "log_loss_low", "log_loss_high", "auc_pooled", "rmse"]]
+    held_out = _joined(parts).with_intervals().filter(regex="^(log_loss|auc_pooled$|rmse$)")
     table = pd.DataFrame.from_dict(rows, orient="index").join(held_out)
     return table.rename_axis("kc_model").sort_values("aic", kind="stable")
 
@@ -91,8 +91,13 @@ def head_to_head(log: Log, folds: int = 5, seed: int = 0, bootstrap: int = 200) 
     """The tables of the book's head-to-head. Differences are from BKT."""
     scores, left_out = compare(log, folds=folds, seed=seed)
     reasons = pd.DataFrame({"model": list(left_out), "reason": list(left_out.values())}, dtype="str")
+    pairs = [
+        scores.only(*pair).differences(pair[1], bootstrap).query("model != baseline").assign(pairing=pairing)
+        for pairing, pair in LIKE_FOR_LIKE.items()
+    ]
     return {
         "comparison": scores.differences("BKT", bootstrap),
+        "like_for_like": pd.concat(pairs, ignore_index=True),
         "calibration": scores.calibration(),
         "not_compared": reasons,
     }

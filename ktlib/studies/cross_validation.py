@@ -1,7 +1,7 @@
 """Cross-validation by student, for any models, on the same folds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,10 @@ class Scores:
         tables = {name: keys.assign(p_correct=p, new_skill=self.new_skill[name]) for name, p in self.p_correct.items()}
         return pd.concat(tables, names=["model", None]).reset_index(level=0).reset_index(drop=True)
 
+    def only(self, *models: str) -> "Scores":
+        """The scores of some of the models."""
+        return replace(self, p_correct={name: self.p_correct[name] for name in models})
+
     def summary(self) -> pd.DataFrame:
         """A row per model, best first. `new_skill` counts answers on a skill that their fold's training lacked."""
         everyone = np.ones((len(self.log.students), 1))
@@ -66,13 +70,14 @@ class Scores:
         return pd.DataFrame(rows, columns=["model", "baseline", "measure", "value", "difference", "low", "high"])
 
     def with_intervals(self, draws: int = 200) -> pd.DataFrame:
-        """The main measures, best model first, each with the 95% interval of its difference from that model's."""
+        """The main measures, best model first, each with its gap to that model's and the gap's 95% interval."""
         summary = self.summary()
         gaps = self.differences(summary.index[0], draws).set_index(["measure", "model"])
         columns = {"sample": summary["sample"]}
         for measure in MEASURES[:4]:
             columns[measure] = summary[measure]
-            columns |= {f"{measure}_{end}": gaps.loc[measure, end] for end in ("low", "high")}
+            columns[f"{measure}_gap"] = gaps.loc[measure, "difference"]
+            columns |= {f"{measure}_gap_{end}": gaps.loc[measure, end] for end in ("low", "high")}
         return pd.DataFrame(columns, summary.index).join(summary[["new_skill", "converged"]])
 
     def calibration(self, bins: int = 10) -> pd.DataFrame:

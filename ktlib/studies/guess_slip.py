@@ -121,7 +121,7 @@ def _fits(labelled: Labelled, truncations: dict) -> dict[object, BKTFit]:
 
 
 def _score(fit: BKTFit, log: Log, mastery: float) -> _Scored:
-    traced, student, runs = fit.trace(log, np.zeros(len(log))), log.labels("student"), log.sequences
+    traced, student, runs = fit.trace(log), log.labels("student"), log.sequences
     (known, unknown), (_, _, guess, slip, _) = traced.before(), traced.parameters
     reached = np.flatnonzero(traced.after()[runs.rows] >= mastery)
     pair, first = np.unique(np.searchsorted(runs.starts, reached, side="right") - 1, return_index=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from ktlib.features.context import Context
 from ktlib.features.history import along
 from ktlib.metrics.losses import l1_loss, zero_one_loss
-from ktlib.models.bkt.labels import contextual_labels, known_given_next_two, update
+from ktlib.models.bkt.labels import contextual_labels, update
 from ktlib.models.bkt.model import BKT
 from ktlib.simulate.assemble import one_student
 
@@ -49,10 +49,11 @@ def recent_weight(decays: Sequence[float] = (0.6, 0.7, 0.8)) -> pd.DataFrame:
 
 def worked_labels(known: float = 0.99, guess: float = 0.3, slip: float = 0.2, learn: float = 0.1) -> pd.DataFrame:
     """The slip label of an error and the guess label of a right answer, for each next two answers."""
+    fit = BKT(fixed={"initial": known, "learn": learn, "guess": guess, "slip": slip}).fit(one_student([0]))
     rows = {
         f"{a1} {a2}": {
-            "slip label": known_given_next_two(known, (0, a1, a2), guess, slip, learn),
-            "guess label": 1 - known_given_next_two(known, (1, a1, a2), guess, slip, learn),
+            f"{name} label": contextual_labels(fit, one_student([first, a1, a2]))[name][0]
+            for first, name in enumerate(("slip", "guess"))
         }
         for a1, a2 in itertools.product((1, 0), repeat=2)
     }

@@ -79,6 +79,22 @@ def test_history_and_merge():
     assert run("predict model.json late.csv --history early.csv --state") == run("predict model.json log.txt --state")
 
 
+def test_a_history_that_is_the_log_itself_adds_nothing():
+    run("fit log.txt -m rpfa -o model.json")
+    for state in ("", "--state"):
+        assert run(f"predict model.json log.txt --history log.txt {state}") == run(
+            f"predict model.json log.txt {state}"
+        )
+
+
+def test_intervals_are_named_for_the_gap_that_they_bound():
+    for models in ("-m bkt -m afm", "--kc-model all"):
+        run(f"compare log.txt {models} -o table.csv")
+        table = pd.read_csv("table.csv")
+        assert table["log_loss_gap"].tolist() == pytest.approx((table["log_loss"] - table["log_loss"].min()).tolist())
+        assert table["log_loss_gap"].between(table["log_loss_gap_low"], table["log_loss_gap_high"]).all()
+
+
 def test_compare():
     for plot in ("a.png", "a.png", "a.svg", "a.svg"):  # its own files may be replaced
         run(f"compare log.txt -m bkt -m afm --folds Class -o table.csv --plot {plot}")
@@ -123,6 +139,8 @@ def test_names_stay_text_in_csv_and_on_the_terminal(command):
         ("predict model.json log.txt -o model.json", "is an input"),
         ("predict model.json log.txt -o out.xlsx", "must end in"),
         ("predict mine.csv log.txt", "not a saved model"),
+        ("predict model.json log.txt --kc-model Unit --state", "knows none of its skills"),
+        ("predict model.json log.txt --mastery 0.9", "is for --state"),
         ("describe nothing.csv", "neither a file nor"),
         ("describe log.txt mine.csv", "--merge"),
         ("describe log.txt -c pupil=x", "not a role"),

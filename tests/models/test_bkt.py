@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 import ktlib as kt
 from ktlib.models.bkt.profile import guess_profile
+from tests.every_model import fitted
 from tests.simulated import TRUTH, bkt_rows, sequences
 
 ORACLES = Path(__file__).parent / "oracles"
@@ -52,17 +53,67 @@ def test_the_recursion_matches_a_sum_over_paths(answers, truth):
 
 @given(
     answers=st.lists(st.integers(0, 1), min_size=1, max_size=6),
-    truth=st.fixed_dictionaries(dict.fromkeys(NAMES, chance)),
+    truth=st.fixed_dictionaries(dict.fromkeys(TRUTH, chance)),
 )
 def test_labels_match_a_sum_over_paths(answers, truth):
     log = kt.read_log(sequences("".join(map(str, answers)), "10"))
     labels = kt.contextual_labels(kt.BKT(fixed=truth).fit(log), log)
     for t, right in enumerate(answers[:-2]):
-        known = over_paths(answers[: t + 3], **truth, forget=0, at=t)[1]
+        known = over_paths(answers[: t + 3], **truth, at=t)[1]
         assert labels.loc[t, ["guess", "slip"]].tolist() == pytest.approx(
             [1 - known, np.nan] if right else [np.nan, known], nan_ok=True
         )
     assert labels[["guess", "slip"]].iloc[max(len(answers) - 2, 0) :].isna().all().all()
+
+
+def test_the_slip_label_allows_for_forgetting():
+    log = kt.simulate.one_student([0, 0, 0])
+    fit = kt.BKT(fixed={"initial": 0.9, "learn": 0.1, "guess": 0.2, "slip": 0.1, "forget": 0.3}).fit(log)
+    assert kt.contextual_labels(fit, log)["slip"][0] == pytest.approx(0.295, abs=5e-4)
+
+
+@pytest.mark.parametrize("name", ["bkt, learn by item", "bkt, learn by pair", "bkt, q-matrix", "bkt-items"])
+def test_the_label_of_the_first_of_three_answers_is_its_hindsight(name):
+    rows = {"student": "a", "skill": "k0~~k2", "item": ["i0", "i1", "i2"], "widget": "menu", "correct": [0, 1, 0]}
+    log = kt.read_log(pd.DataFrame(rows))
+    labels = kt.contextual_labels(fitted(name), log)
+    assert labels["slip"][0] == pytest.approx(fitted(name).smooth(log)["known_given_later_answers"][0])
+    assert labels["known_before"].tolist() == pytest.approx(fitted(name).predict(log)["known_before"].tolist())
+
+
+def test_hindsight_uses_each_answers_own_parameters():
+    fit = fitted("bkt, learn by item")
+    rows = pd.DataFrame({"student": "a", "skill": "k0", "item": ["i0", "i1"], "widget": ["menu", "text"]})
+    initial, guess, slip = fit.skills.loc["k0", ["initial", "guess", "slip"]]
+    learn, forget = fit.by_class["learn", "k0", "i0"], fit.by_class["forget", "k0", "menu"]
+    found = fit.smooth(kt.read_log(rows.assign(correct=[0, 1])))["known_given_later_answers"][0]
+    assert found == pytest.approx(over_paths([0, 1], initial, learn, guess, slip, forget)[1])
+
+
+def test_online_ability_matches_a_sum_over_levels():
+    fit = kt.BKT(student_effect=True, fixed=TRUTH).fit(kt.read_log(bkt_rows(students=30, skills=2, ability_sd=2)))
+    log = kt.read_log(pd.concat([sequences("001", skill="k0"), sequences("10", skill="k1")]))
+    levels = np.linspace(-3.15, 3.15, 15)
+    shifted = [TRUTH | {"guess": expit(logit(0.2) + a), "slip": expit(logit(0.1) - a)} for a in fit.student_sd * levels]
+    weights = np.exp(-(levels**2) / 2) * [over_paths([0, 0, 1], **one)[0] for one in shifted]
+
+    def on_k1(answers, at=0):
+        total, known = np.array([over_paths(answers, **one, at=at) for one in shifted]).T
+        return weights @ total, weights @ (total * known) / (weights @ total)
+
+    last = fit.predict(log).iloc[-1]
+    assert last["p_correct"] == pytest.approx(on_k1([1, 1])[0] / on_k1([1])[0])
+    assert [last["known_before"], last["known_after"]] == pytest.approx([on_k1([1], 1)[1], on_k1([1, 0], 2)[1]])
+    assert fit.smooth(log)["known_given_later_answers"][3] == pytest.approx(on_k1([1, 0])[1])
+
+
+@pytest.mark.parametrize("caps", [{}, {"max_guess": 0.3, "max_slip": 0.1}])
+def test_context_keeps_every_action_within_the_caps(real, caps):
+    model = kt.BKT(context=True, **caps)
+    fit = model.fit(real("algebra06-sample"))
+    found = fit.predict(real("algebra06-sample"))
+    assert fit.converged and found["guess"].max() <= model.max_guess and found["slip"].max() <= model.max_slip
+    assert fit.loglik > kt.BKT(**caps).fit(real("algebra06-sample")).loglik + 20
 
 
 @pytest.mark.parametrize(
@@ -214,15 +265,6 @@ def test_one_very_long_sequence_needs_no_padding():
 def test_bad_options_get_a_clear_error(options, message):
     with pytest.raises(kt.LogError, match=message):
         kt.BKT(**options).fit(kt.read_log(sequences("01")))
-
-
-@pytest.mark.parametrize(
-    "model", [kt.BKT(by={"guess": "result"}), kt.Logistic([kt.Term("column", column="result")])], ids=repr
-)
-def test_the_outcome_under_another_name_is_refused(model):
-    rows = bkt_rows(students=20)
-    with pytest.raises(kt.LogError, match="gives the outcome away"):
-        model.fit(kt.read_log(rows.assign(result=1 - rows["correct"]), keep=["result"]))
 
 
 def test_the_profile_of_guess_is_as_high_as_many_random_starts_reach():

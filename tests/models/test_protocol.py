@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ktlib as kt
-from ktlib.models.loading import STORED
+from ktlib.models.catalogue import CATALOGUE
+from ktlib.models.schema import CLASSES
 from tests.every_model import KEEP, MODELS, fitted, later_rows
 from tests.simulated import bkt_rows, rich_rows, sequences
 
@@ -25,17 +27,28 @@ def read(rows):
 
 
 def whose(fit):
-    return "average" if fit.students is None else "fitted"
+    return "online" if fit.students is None else "fitted"
+
+
+WITH_EFFECTS = [
+    name
+    for name, model in MODELS.items()
+    if getattr(model, "effects", "") == "mixed" or getattr(model, "student_effect", False)
+]
+every_way = pytest.mark.parametrize(
+    ("name", "students"),
+    [*((name, "online") for name in MODELS), *((name, way) for name in WITH_EFFECTS for way in ("average", "fitted"))],
+)
 
 
 def test_the_list_has_every_kind_of_model():
-    assert {type(model) for model in MODELS.values()} == {kind for kind in STORED if issubclass(kind, kt.Model)}
+    assert {type(model) for model in MODELS.values()} == {kind for kind in CLASSES if issubclass(kind, kt.Model)}
 
 
-@every_model
+@every_way
 @settings(max_examples=6)
 @given(row=st.integers(0, len(LATER) - 1), flip=st.booleans(), duration=st.floats(0, 1e4), hints=st.integers(0, 9))
-def test_changing_an_answer_never_moves_its_own_or_an_earlier_prediction(name, row, flip, duration, hints):
+def test_changing_an_answer_never_moves_its_own_or_an_earlier_prediction(name, students, row, flip, duration, hints):
     changed = LATER.copy()
     changed.loc[row, ["correct", "duration", "hints", "retries"]] = (
         changed["correct"][row] ^ flip,
@@ -43,23 +56,23 @@ def test_changing_an_answer_never_moves_its_own_or_an_earlier_prediction(name, r
         hints,
         hints,
     )
-    before, after = (fitted(name).predict(read(rows), students=whose(fitted(name))) for rows in (LATER, changed))
+    before, after = (fitted(name).predict(read(rows), students=students) for rows in (LATER, changed))
     safe = (before["source_row"] <= row) | (before["student"] != str(LATER["student"][row]))
     columns = before.columns.intersection(["p_correct", "known_before"])
     pd.testing.assert_frame_equal(before.loc[safe, columns], after.loc[safe, columns], rtol=1e-12)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if "afm" not in name])
+@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model != kt.AFM(effects="fixed")])
 def test_earlier_answers_do_move_later_predictions(name):
     flipped = LATER.assign(correct=1 - LATER["correct"])
     assert not np.allclose(*(fitted(name).predict(read(rows))["p_correct"] for rows in (LATER, flipped)))
 
 
-@every_model
-def test_the_tracker_equals_batch_prediction_across_a_save(name, tmp_path):
+@every_way
+def test_the_tracker_equals_batch_prediction_across_a_save(name, students, tmp_path):
     fit, log = fitted(name), read(LATER)
-    batch = fit.predict(log, students=whose(fit)).set_index("source_row").sort_index()
-    tracker, live = fit.tracker(students=whose(fit)), []
+    batch = fit.predict(log, students=students).set_index("source_row").sort_index()
+    tracker, live = fit.tracker(students=students), []
     for position, row in enumerate(LATER.to_dict("records")):
         if position == 40:
             tracker.save(tmp_path / "tracker.json")
@@ -69,7 +82,7 @@ def test_the_tracker_equals_batch_prediction_across_a_save(name, tmp_path):
         )
         tracker.update(row["student"], row["skill"], row["correct"], **{key: row[key] for key in CONTEXT})
     np.testing.assert_allclose(live, batch["p_correct"], rtol=1e-9)
-    pd.testing.assert_frame_equal(tracker.state(), fit.tracker(log, whose(fit)).state())
+    pd.testing.assert_frame_equal(tracker.state(), fit.tracker(log, students).state())
 
 
 @every_model
@@ -110,7 +123,7 @@ def test_every_fit_loads_in_a_new_process_with_identical_predictions(tmp_path):
 import json, ktlib as kt
 log = kt.read_log("rows.parquet", keep={KEEP})
 fits = [kt.load(f"{{number}}.json") for number in range({len(MODELS)})]
-found = [fit.predict(log, students="average" if fit.students is None else "fitted") for fit in fits]
+found = [fit.predict(log, students="online" if fit.students is None else "fitted") for fit in fits]
 print(json.dumps([[repr(fit), table.p_correct.tolist()] for fit, table in zip(fits, found)]))
 """
     loaded = json.loads(
@@ -148,8 +161,18 @@ def test_awkward_logs_give_finite_fits_or_a_reason(name, shape):
     assert fit.converged
 
 
-@pytest.mark.parametrize("name", ["bkt", "bkt-items", "bkt-context", "rpfa", "item-rpfa", "best-lr"])
-def test_coin_flips_score_at_chance(name):
+@cache
+def coin_flips():
+    """As untidy as exports come: a row for each of an answer's two skills, in two files that overlap."""
     rows = bkt_rows(3, students=300, skills=2, guess=0.5, slip=0.5)
-    scores = kt.cross_validate(MODELS[name], kt.read_log(rows.assign(hints=1 - rows["correct"])), folds=3)
+    rows = rows.assign(
+        hints=1 - rows["correct"], time=pd.Timestamp("2024-03-01") + pd.to_timedelta(rows.index * 7, "s")
+    )
+    rows = pd.concat([rows, rows.assign(skill="also " + rows["skill"])]).sort_index(kind="stable")
+    return kt.read_log([rows[:8000], rows[4000:]])
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_coin_flips_score_at_chance(name):
+    scores = kt.cross_validate(MODELS[name], coin_flips(), folds=3)
     assert scores.summary()["auc_pooled"].item() == pytest.approx(0.5, abs=0.03)

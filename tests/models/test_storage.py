@@ -1,3 +1,4 @@
+import dataclasses
 import json
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ktlib as kt
-from tests.every_model import KEEP, fitted
+from ktlib.features import context
+from ktlib.models import schema, storage
+from tests.every_model import KEEP, MODELS, fitted, later_rows
 from tests.simulated import bkt_rows
 
 SAVED = Path(__file__).parent / "saved"
@@ -21,8 +24,73 @@ def test_files_of_every_released_version_still_open(path):
     if isinstance(found, kt.Tracker):
         p = [found.predict(row["student"], row["skill"], item=row["item"]) for row in rows.to_dict("records")]
     else:
-        p = found.predict(kt.read_log(rows, keep=KEEP)).sort_values("source_row")["p_correct"]
+        p = found.predict(kt.read_log(rows, keep=KEEP), students="average").sort_values("source_row")["p_correct"]
     np.testing.assert_allclose(p, rows[f"p {path.stem}"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["bkt_tracker", "logistic_tracker", "mixed_tracker", "ability_tracker"])
+def test_a_version_1_tracker_carries_on_as_it_was(name, tmp_path):
+    """The expected state is the one that version 1 reached, after the answers in expected.csv."""
+    folder = SAVED / "version-1"
+    kt.load(folder / f"{name}.json").save(tmp_path / "again.json")
+    tracker = kt.load(tmp_path / "again.json")
+    tracker.replay(kt.read_log(folder / "expected.csv", keep=KEEP))
+    expected = pd.read_csv(folder / "states.csv").query("tracker == @name")
+    assert tracker.state()["answers"].tolist() == expected["answers"].tolist()
+    np.testing.assert_allclose(tracker.state()["p_correct"], expected["p_correct"], rtol=1e-9)
+
+
+def test_the_schema_has_every_field_and_a_fit_comes_back_whole(tmp_path):
+    for name in MODELS:
+        fitted(name).save(tmp_path / "model.json", students=True)
+        loaded = kt.load(tmp_path / "model.json")
+        assert loaded.model == fitted(name).model
+        pd.testing.assert_frame_equal(loaded.skills, fitted(name).skills)
+        pd.testing.assert_frame_equal(loaded.parameters(), fitted(name).parameters())
+    for kind, key in schema.CLASSES.items():
+        assert set(schema.RECORDS[key].split()) == {field.name for field in dataclasses.fields(kind)}
+
+
+@pytest.mark.parametrize("name", ["bkt-context", "contextual", "item-rpfa", "pfa, fixed, tuned"])
+def test_renaming_a_label_moves_no_saved_prediction(name, tmp_path, monkeypatch):
+    log = kt.read_log(later_rows())
+    fitted(name).save(tmp_path / "model.json")
+    expected, shown = fitted(name).predict(log), kt.Term.name.fget
+    monkeypatch.setitem(context.FEATURES, "errors", ("error rate so far", None))
+    monkeypatch.setattr(kt.Term, "name", property(lambda term: f"the term {shown(term)}"))
+    pd.testing.assert_frame_equal(kt.load(tmp_path / "model.json").predict(log), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("contextual", '"errors_5"', '"errors_6"'),
+        ("rpfa", '"term_1"', '"term_9"'),
+        ("rpfa", '"share_right"', '"colour": 1, "share_right"'),
+        ("bkt", '"slip", "float64"', '"slips", "float64"'),
+        ("bkt", '"type": "bkt"', '"type": "dkt"'),
+    ],
+)
+def test_an_unknown_key_is_an_error(name, old, new, tmp_path):
+    text = json.dumps(schema.encode(fitted(name).without_students()))
+    storage.write(tmp_path / "model.json", "model", json.loads(text.replace(old, new)))
+    with pytest.raises(kt.LogError, match="unknown or missing key"):
+        kt.load(tmp_path / "model.json")
+
+
+def test_a_subclass_is_refused_when_saving(tmp_path):
+    log = kt.read_log(bkt_rows(students=20))
+    for model in (type("RPFA", (kt.RPFA,), {})(), kt.Logistic([type("Mine", (kt.Term,), {})("S")])):
+        for thing in (model.fit(log), model.fit(log).tracker()):
+            with pytest.raises(kt.LogError, match="class of your own"):
+                thing.save(tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    fitted("bkt").save("~/m.json")
+    assert (tmp_path / "m.json").exists() and kt.load("~/m.json").model == kt.BKT()
 
 
 def test_students_are_saved_only_on_request(tmp_path):
@@ -64,7 +132,7 @@ def test_a_damaged_file_is_refused_or_unchanged(tmp_path_factory, data, name):
         ("", "not a saved model"),
         ("[]", "not a model"),
         ("[" * 10**5, "not a saved"),
-        (json.dumps({"format": "ktlib", "version": 2}), "Upgrade"),
+        (json.dumps({"format": "ktlib", "version": 3}), "Upgrade"),
     ],
     ids=["empty", "other JSON", "deep", "newer"],
 )

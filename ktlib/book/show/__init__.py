@@ -1,6 +1,6 @@
 """A run's tables, arranged for the page: the paper's numbers first, then this run's, then the recorded ones."""
 
-from ktlib.book.show.beyond import against_bkt, fixed_split, head_to_head, not_compared, tuned_decays
+from ktlib.book.show.beyond import fixed_split, head_to_head, like_for_like, not_compared, tuned_decays
 from ktlib.book.show.claims import findings, glue, sources, tally, verdicts
 from ktlib.book.show.guess_slip import (
     by_model,
@@ -17,7 +17,6 @@ from ktlib.book.show.recency import best_models, chains, negative_slopes, popula
 from ktlib.book.show.report import flagged_skills, learning_curves
 
 __all__ = [
-    "against_bkt",
     "best_models",
     "by_model",
     "chains",
@@ -29,6 +28,7 @@ __all__ = [
     "head_to_head",
     "lacking_context",
     "learning_curves",
+    "like_for_like",
     "mastery",
     "negative_slopes",
     "not_compared",

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ktlib.book.notebook import Shown, sentences, table
-from ktlib.book.run import RECORDED, Run, recorded
+from ktlib.book.run import Run, recorded
 from ktlib.book.show.arranging import by_log
 from ktlib.paths import DATA
 
@@ -27,15 +27,11 @@ def head_to_head(run: Run, measure: str) -> Shown:
     return table(by_log(rows, "model", "value")[order].T)
 
 
-def against_bkt(run: Run, *models: str) -> Shown:
-    """On how many logs each model's held-out log loss is below BKT's, above it, or too near to tell."""
-    rows = run["comparison"].query("measure == 'log_loss' and model in @models")
-    result = pd.Series("too near to tell", rows.index).case_when(
-        [(rows["high"] < 0, "better than BKT"), (rows["low"] > 0, "worse than BKT")]
-    )
-    logs = rows["log"].str.endswith(RECORDED).map({True: "recorded real logs", False: "this run"}).rename("on")
-    counts = pd.crosstab([logs, rows["model"]], result)
-    return table(counts.reindex(columns=["better than BKT", "too near to tell", "worse than BKT"], fill_value=0))
+def like_for_like(run: Run) -> Shown:
+    """R-PFA's held-out log loss less BKT's, with its interval, for each pair that has the same freedoms."""
+    rows = run["like_for_like"].query("measure == 'log_loss'")
+    cells = [f"{row.difference:+.4f} ({row.low:+.4f}, {row.high:+.4f})".replace("-", "−") for row in rows.itertuples()]
+    return table(rows.assign(cell=cells).pivot_table("cell", "log", "pairing", aggfunc="first", sort=False))
 
 
 def fixed_split(run: Run) -> Shown:

@@ -21,12 +21,14 @@ from ktlib.models.bkt.optimise import maximise
 from ktlib.models.bkt.recursion import INITIAL, LEARN, PARAMETERS, Trace, forward
 from ktlib.models.bkt.regression import backward_regression
 from ktlib.models.logistic.fixed import regress
+from ktlib.models.schema import saved_as
 from ktlib.parallel import one_blas_thread
 
 DIRICHLET = BKT(max_guess=1, max_slip=1)  # the paper's baseline, which also makes the labels
 CLIP = (0.001, 0.999)
 
 
+@saved_as("contextual_fit")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ContextualFit(BKTFit):
     """A fitted contextual model. Its `guess` and `slip` use the action's own time and help.
@@ -55,6 +57,7 @@ class ContextualFit(BKTFit):
         return []
 
 
+@saved_as("contextual_bkt")
 @dataclass(frozen=True, repr=False)
 class ContextualBKT(Model):
     """The second paper's model.
@@ -76,7 +79,7 @@ class ContextualBKT(Model):
 
     def fit(self, log: Log) -> ContextualFit:
         with one_blas_thread():
-            return Labelled(check_log(log)).fit(self)
+            return Labelled(check_log(log)).fit(self).trained_on(log).flagged(log)
 
 
 class Labelled:

@@ -1,49 +1,55 @@
-"""A fitted BKT model, in batch and live. The contextual models are the same fit with `shifts` of their own."""
+"""A fitted BKT model. The contextual models are the same fit with an `emission` of their own."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ktlib.features.context import STATE_SIZE, Context
+from ktlib.features.context import Context
+from ktlib.features.history import sum_before
 from ktlib.features.links import Links
 from ktlib.logs.log import Log
-from ktlib.models.base import Fit, Students, check_log, long_form, lookup, parameter_table, unseen
-from ktlib.models.bkt.layout import ITEM_PAIR, class_labels, columns_of, pair_label
-from ktlib.models.bkt.recursion import PARAMETERS, observe, transition
-from ktlib.models.bkt.shifts import shift
+from ktlib.models.base import KEYS, Fit, Students, long_form, lookup, own_runs, parameter_table, unseen
+from ktlib.models.bkt import mastery
+from ktlib.models.bkt.layout import EDGE, ITEM_PAIR, class_labels, columns_of
+from ktlib.models.bkt.recursion import PARAMETERS
+from ktlib.models.bkt.shifts import LEVELS, LOG_WEIGHTS, capped, shift
 from ktlib.models.bkt.tracing import Traced
+from ktlib.models.bkt.tracking import BKTTracker
 from ktlib.models.columns import require
-from ktlib.models.tracker import Tracker, label, number
+from ktlib.models.schema import saved_as
+from ktlib.models.tracker import Tracker
 
 
+@saved_as("bkt_fit")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BKTFit(Fit):
     """A fitted BKT model.
 
     `skills` has each skill's parameters. `degenerate` marks a guess or slip above 0.5, and `on_bound` one
-    that stopped at its cap.
+    that stopped at its cap. `ceiling` is the highest P(known) that right answers can bring, `out_of_reach` marks a
+    skill on which 20 of them do not bring 0.95, and `mastered_by_errors` one on which errors alone do.
 
     Attributes:
         population: The five parameters of an unseen skill: their means over the training skills.
         priors: The pseudo-counts a and b of each parameter's prior.
         classes: For parameters that vary `by` a column: parameter, skill, level and value.
         weights: For contextual models, each feature's weight in the models of guess and of slip.
+        caps: The largest guess and slip that context can give an action.
     """
 
     population: Mapping[str, float]
     priors: pd.DataFrame | None = None
     by: Mapping[str, str] = field(default_factory=dict)
     classes: pd.DataFrame | None = None
-    q_matrix: bool = False
-    student_sd: float | None = None
     context: Context | None = None
     weights: pd.DataFrame | None = None
+    caps: tuple[float, float] | None = None
 
     def summary(self) -> pd.DataFrame:
         """Each parameter's mean, SD and range across skills."""
@@ -60,30 +66,50 @@ class BKTFit(Fit):
             parts.append(long_form(self.weights.fillna(0), ["guess weight", "slip weight"]))
         return parameter_table(*(part for part in parts if part is not None))
 
-    def smooth(self, log: Log, students: Students = "average") -> pd.DataFrame:
+    def smooth(self, log: Log, students: Students = "online") -> pd.DataFrame:
         """`known_given_later_answers`: P(known at each answer), given the student's whole sequence.
 
         It describes the past, and must never be scored as a prediction.
         """
-        ability = self.effects(students).reindex(check_log(log).students, fill_value=0.0).to_numpy()
-        links = Links.of(log, self.q_matrix)
-        known = links.mean(self.trace(links.log, ability[links.log.codes("student")]).smoothed())
-        return log.frame[["student", "skill", "correct", "source", "source_row"]].assign(
-            known_given_later_answers=known
-        )
+        links = Links.of(self.matched(log), self.q_matrix)
+        (known,) = self._over_abilities(links, students, hindsight=True).values()
+        return log.frame[KEYS].assign(known_given_later_answers=links.mean(known))
 
-    def predict_skills(self, log: Log) -> pd.DataFrame:
+    def predict_skills(self, log: Log, students: Students = "online") -> pd.DataFrame:
         """`known_before` and `known_after` for each skill of each answer, under `q_matrix`. `predict` averages them."""
-        links = Links.of(check_log(log), self.q_matrix).log
-        traced = self.trace(links, np.zeros(len(links)))
-        keys = links.frame[["student", "skill", "correct", "source", "source_row"]]
-        return keys.assign(known_before=traced.before()[0], known_after=traced.after())
+        links = Links.of(self.matched(log), self.q_matrix)
+        columns = self._over_abilities(links, students)
+        return links.log.frame[KEYS].assign(known_before=columns["known_before"], known_after=columns["known_after"])
 
-    def trace(self, log: Log, ability: np.ndarray) -> Traced:
+    def known_labels(self) -> dict[str, pd.Index]:
+        levels: dict[str, list[str]] = {"widget": list(self.context.widgets)} if self.context else {}
+        for name, _, level in self.by_class:
+            pair = self.by[name] == ITEM_PAIR
+            levels.setdefault("item" if pair else self.by[name], []).extend(level.split(" -> ") if pair else [level])
+        return super().known_labels() | {name: pd.Index(found, dtype="str").unique() for name, found in levels.items()}
+
+    def flagged(self, log: Log) -> Self:
+        """This fit, with the flags of mastery on its skills.
+
+        Where an answer's parameters are not just its skill's, the log's own opening runs of errors are tried too.
+        """
+        flags = mastery.flags(self.by_skill.loc[self.skills.index])
+        if self.by or self.context or self.student_sd:
+            only_errors = (log.correct == 0) & (sum_before(log.sequences.previous, 1.0 * log.correct) == 0)
+            if only_errors.any():
+                traced = self.predict_skills(log.subset(only_errors))
+                flags["mastered_by_errors"] |= flags.index.isin(
+                    traced["skill"][traced["known_after"] >= mastery.THRESHOLD]
+                )
+        return replace(self, skills=self.skills.assign(**flags))
+
+    def trace(self, log: Log, ability: Any = 0.0) -> Traced:
         """The recursion over a log whose answers have one skill each."""
         skill = log.labels("skill")
         columns: dict[str, Any] = dict(self.population)
-        columns |= {name: lookup(self.skills, name, skill, columns[name]) for name in self._names}
+        columns |= {
+            name: lookup(self.by_skill, name, skill, columns[name]) for name in PARAMETERS if self._varies(name)
+        }
         for name, column in self.by.items():
             levels = class_labels(log, column)
             codes, pairs = pd.factorize(skill.codes.astype(np.int64) << 32 | levels.codes.astype(np.int64) + 1)
@@ -101,7 +127,8 @@ class BKTFit(Fit):
         """The guess and slip of one answer or of many, from those of its skill or class."""
         if features is not None:
             by_guess, by_slip = self.linear(features)
-            return shift(guess, by_guess), shift(slip, by_slip)
+            guess, slip = shift(guess, by_guess), shift(slip, by_slip)
+            return (capped(guess, self.caps[0])[0], capped(slip, self.caps[1])[0]) if self.caps else (guess, slip)
         return (guess, slip) if self.student_sd is None else (shift(guess, ability), shift(slip, -ability))
 
     def p_correct(self, known: Any, unknown: Any, guess: Any, slip: Any) -> Any:
@@ -110,6 +137,19 @@ class BKTFit(Fit):
     def linear(self, features: np.ndarray) -> np.ndarray:
         """The two weighted sums of the features: guess's, then slip's."""
         return (features @ self._weights[1:] + self._weights[0]).T
+
+    @cached_property
+    def by_skill(self) -> pd.DataFrame:
+        """The five parameters of each skill that was fitted, or that has a value of its own in `fixed`."""
+        fixed = getattr(self.model, "fixed", {})
+        held = pd.DataFrame({name: values for name, values in fixed.items() if isinstance(values, Mapping)})
+        table = self.skills.reindex(columns=list(PARAMETERS)).astype(float)
+        if len(absent := held.drop(table.index, errors="ignore")):
+            table = pd.concat([table, absent.clip(EDGE, 1 - EDGE)])
+        return table.fillna(self.population)
+
+    def _varies(self, name: str) -> bool:
+        return name in self.skills or name in getattr(self.model, "fixed", {})
 
     @cached_property
     def by_class(self) -> dict[tuple[str, str, str], float]:
@@ -126,80 +166,44 @@ class BKTFit(Fit):
     def _names(self) -> list[str]:
         return [name for name in PARAMETERS if name in self.skills]
 
-    def _predict(self, log: Log, ability: np.ndarray) -> dict[str, np.ndarray]:
+    def _predict(self, log: Log, students: Students) -> dict[str, np.ndarray]:
         links = Links.of(log, self.q_matrix)
-        traced = self.trace(links.log, ability[links.answer])
-        known, unknown = traced.before()
-        _, _, guess, slip, _ = traced.parameters
+        columns = {name: links.mean(column) for name, column in self._over_abilities(links, students).items()}
+        return columns | {"new_skill": links.total(unseen(self.skills, links.log.labels("skill"))) > 0}
+
+    def _over_abilities(self, links: Links, students: Students, hindsight: bool = False) -> dict[str, np.ndarray]:
+        """`_columns` for each link. Online, they are averaged over the levels of ability, each weighted by the
+        probability that it gives to the answers that the column may use.
+        """
+        if students != "online" or not self.student_sd:
+            return self._columns(self.trace(links.log, self._ability(links.log, students)), hindsight)
+        runs = own_runs(links.answers)
+        means: dict[str, np.ndarray] = {}
+        totals: dict[str, np.ndarray] = {}
+        previous, run = runs.previous, runs.to_rows(np.cumsum(runs.first) - 1)
+        for level, log_weight in zip(LEVELS, LOG_WEIGHTS, strict=True):
+            traced = self.trace(links.log, self.student_sd * level)
+            evidence = np.log(links.mean(traced.likelihood()))
+            earlier = np.bincount(run, evidence)[run] if hindsight else sum_before(previous, evidence)
+            for name, column in self._columns(traced, hindsight).items():
+                weight = (log_weight + earlier + (evidence if name == "known_after" else 0))[links.answer]
+                totals[name] = np.logaddexp(totals.get(name, -np.inf), weight)
+                mean = means.get(name, column)
+                means[name] = mean + np.exp(weight - totals[name]) * (column - mean)
+        return means
+
+    def _columns(self, traced: Traced, hindsight: bool) -> dict[str, np.ndarray]:
+        if hindsight:
+            return {"known": traced.hindsight()}
+        (known, unknown), (_, _, guess, slip, _) = traced.before(), traced.parameters
         columns = {"p_correct": np.minimum(self.p_correct(known, unknown, guess, slip), 1)}
         columns |= {"known_before": known, "known_after": traced.after()}
-        if self.context:
-            columns |= {"guess": guess, "slip": slip}
-        new_skill = links.total(unseen(self.skills, links.log.labels("skill"))) > 0
-        return {name: links.mean(column) for name, column in columns.items()} | {"new_skill": new_skill}
+        return columns | ({"guess": guess, "slip": slip} if self.context else {})
 
-    def _tracker(self, effects: dict[str, float]) -> Tracker:
-        return BKTTracker(self, effects, self.context_before())
+    def _tracker(self, students: Students, effects: dict[str, float]) -> Tracker:
+        return BKTTracker(self, students, effects)
 
     def context_before(self) -> list[str]:
         """The context that a prediction needs."""
         classes = columns_of({name: column for name, column in self.by.items() if name in ("initial", "guess", "slip")})
         return classes + [name for name in ("item", "widget") if self.context and name in self.context.columns]
-
-
-class BKTTracker(Tracker):
-    """A state holds the count of answers, `known`, `unknown`, the last item, and the context's state."""
-
-    fit: BKTFit
-
-    def __init__(self, fit: BKTFit, effects: dict[str, float], before: list[str]) -> None:
-        after = [*columns_of(fit.by), *(fit.context.columns if fit.context else ())]
-        super().__init__(fit, effects, fit.q_matrix, before, after)
-        table = fit.skills.reindex(columns=list(PARAMETERS)).fillna(fit.population)
-        self._parameters = dict(zip(table.index, table.to_numpy(float).tolist(), strict=True))
-        self._population = [float(fit.population[name]) for name in PARAMETERS]
-        self._plain = not (fit.by or fit.context or fit.student_sd is not None)
-
-    def _update(self, student: str, skills: tuple[str, ...], correct: int, context: Any) -> None:
-        for skill in skills:
-            state, (_, learn, guess, slip, forget) = self._advanced(student, skill, correct, context)
-            _, known, unknown = observe(state[1], state[2], guess, slip, correct)
-            state[1], state[2] = transition(known, unknown, learn, forget)
-            state[0] += 1
-            self._states[student, "skill", skill] = state
-
-    def _predict(self, student: str, skills: tuple[str, ...], context: Any) -> float:
-        total = 0.0
-        for skill in skills:
-            state, (_, _, guess, slip, _) = self._advanced(student, skill, 1, context)
-            total += self.fit.p_correct(state[1], state[2], guess, slip)
-        return min(total / len(skills), 1.0)
-
-    def _advanced(self, student: str, skill: str, correct: int, context: Any) -> tuple[list[Any], list[float]]:
-        """This answer's parameters, and the state with this answer's context in it but not yet its outcome."""
-        parameters = self._parameters.get(skill, self._population)
-        state = self._states.get((student, "skill", skill))
-        if self._plain:
-            return state or [0, parameters[0], 1 - parameters[0], ""], parameters
-        fit, item, features = self.fit, label(context.get("item", "")), None
-        levels = {
-            name: pair_label(state[3] if state else "", item) if column == ITEM_PAIR else label(context.get(column))
-            for name, column in fit.by.items()
-        }
-        initial, learn, guess, slip, forget = (
-            fit.by_class.get((name, skill, levels.get(name, "")), value)
-            for name, value in zip(PARAMETERS, parameters, strict=True)
-        )
-        state = [*state[:3], item, *state[4:]] if state else [0, initial, 1 - initial, item]
-        if fit.context:
-            given: dict[str, Any] = {name: number(context, name, least=0) for name in fit.context.numeric}
-            given |= {name: label(context.get(name)) for name in ("item", "widget") if name in fit.context.columns}
-            recent = np.array(state[4:] or [0.0] * STATE_SIZE)
-            features = fit.context.step(recent, skill, correct, given)
-            state[4:] = recent.tolist()
-        guess, slip = map(float, fit.emission(guess, slip, self._effects.get(student, 0.0), features))
-        return state, [initial, learn, guess, slip, forget]
-
-    def _knowledge(self, states: list[list[Any]], threshold: float) -> dict[str, Any]:
-        known = np.minimum([state[1] for state in states], 1.0)
-        return {"known": known, "mastered": known >= threshold}

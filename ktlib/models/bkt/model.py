@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ktlib.checks import check_choice, check_flags, check_known_before, check_number
-from ktlib.errors import LogError
+from ktlib.errors import LogError, suggest
 from ktlib.features.context import Context
 from ktlib.features.links import Links
 from ktlib.limits import check_memory
 from ktlib.logs.describe import skill_sizes
-from ktlib.logs.log import Log
+from ktlib.logs.labels import Vocabulary
+from ktlib.logs.log import Log, as_label
 from ktlib.metrics.losses import log_loss
+from ktlib.models import matching
 from ktlib.models.base import Model, check_log, parameter_table
 from ktlib.models.bkt import shifts
 from ktlib.models.bkt.fit import BKTFit
@@ -22,6 +24,7 @@ from ktlib.models.bkt.layout import EDGE, ITEM_PAIR, Layout, columns_of
 from ktlib.models.bkt.optimise import Problem, maximise
 from ktlib.models.bkt.recursion import GUESS, PARAMETERS, SLIP, Trace, forward
 from ktlib.models.columns import check_not_the_outcome
+from ktlib.models.schema import saved_as
 from ktlib.parallel import one_blas_thread
 from ktlib.seeds import random
 
@@ -36,6 +39,7 @@ STARTS = np.array([
 ])  # fmt: skip
 
 
+@saved_as("bkt")
 @dataclass(frozen=True, kw_only=True, repr=False)
 class BKT(Model):
     """Bayesian Knowledge Tracing. The same log always gives the same fit.
@@ -52,7 +56,7 @@ class BKT(Model):
         shrinkage: How many answers' worth of pull draws each such class toward its skill.
         q_matrix: Trace "a~~b" as two skills, each updated by the answer. The prediction is their mean.
         student_effect: Give each student an ability, shared across skills, that shifts guess and slip.
-        context: Make guess and slip logistic functions of what is known before the answer.
+        context: Make guess and slip logistic functions of what is known before the answer, within the caps.
         starts: How many starting points each skill gets. The default is four conventional ones. Maximum
             likelihood with a cap above 0.5 adds their mirror image, in which knowing a skill hurts.
     """
@@ -82,6 +86,11 @@ class BKT(Model):
             check_choice("A fixed parameter", name, PARAMETERS)
             for value in held.values() if isinstance(held, Mapping) else [held]:
                 check_number(f"fixed[{name!r}]", value, 0, 1)
+        spelt = {
+            name: {as_label(skill): value for skill, value in held.items()} if isinstance(held, Mapping) else held
+            for name, held in self.fixed.items()
+        }
+        object.__setattr__(self, "fixed", spelt)
         for name, column in self.by.items():
             check_choice("A parameter in by", name, PARAMETERS if self.forgetting else PARAMETERS[:4])
             check_known_before(column)
@@ -95,12 +104,25 @@ class BKT(Model):
         check_memory(needed * len(check_log(log)), f"This model of {len(log):,} answers", "Fit a subset.")
         check_not_the_outcome(log, columns_of(self.by))
         with one_blas_thread():
-            fit = _Estimation(self, Links.of(log, self.q_matrix).log).run()
+            links = Links.of(log, self.q_matrix).log
+            fit = _Estimation(self._for_skills_of(log), links).run().trained_on(log).flagged(log)
         if fit.n_answers == len(log):
             return fit
         # Each skill was fitted to all the answers that involve it. The data's likelihood counts each once.
-        loglik = -len(log) * log_loss(log.correct, fit.predict(log)["p_correct"])
+        loglik = -len(log) * log_loss(log.correct, fit.predict(log, students="average")["p_correct"])
         return replace(fit, loglik=loglik, n_answers=len(log))
+
+    def _for_skills_of(self, log: Log) -> "BKT":
+        """This model, with the skills in `fixed` spelt as the log spells them. A subset of it may lack some."""
+        if not (by_skill := {name: held for name, held in self.fixed.items() if isinstance(held, Mapping)}):
+            return self
+        skills = matching.spellings(log, "skill")
+        known = Vocabulary("skill", matching.singles(skills) if self.q_matrix else skills)
+        for skill in (skill for held in by_skill.values() for skill in held):
+            if known.match(skill) not in known.known:
+                raise LogError(f"fixed names the skill {skill!r}, which {log.name} lacks. {suggest(skill, skills)}")
+        spelt = {name: {known.match(skill): value for skill, value in held.items()} for name, held in by_skill.items()}
+        return replace(self, fixed={**self.fixed, **spelt})
 
 
 class _Estimation:
@@ -114,14 +136,12 @@ class _Estimation:
         self.held = np.full((len(log.skills) + 1, 5), np.nan)
         self.held[:, 4] = np.nan if model.forgetting else 0.0
         for name, held in model.fixed.items():
-            rows: Any = slice(None)
+            kind, edge = PARAMETERS.index(name), EDGE * (name in ("guess", "slip"))
+            values: Any = held
             if isinstance(held, Mapping):
-                rows = log.skills.get_indexer(list(held))
-                if (rows < 0).any():
-                    raise LogError(f"fixed names the skill {list(held)[rows.argmin()]!r}, which {log.name} lacks.")
-                held = list(held.values())  # type: ignore[assignment]
-            edge = EDGE * (name in ("guess", "slip"))
-            self.held[rows, PARAMETERS.index(name)] = np.clip(held, edge, 1 - edge)  # type: ignore[arg-type]
+                otherwise = self.held[-1, kind]
+                values = [held.get(skill, otherwise) for skill in [*log.skills, ""]]
+            self.held[:, kind] = np.clip(values, edge, 1 - edge)
         self.pseudo = np.zeros((2, self.held[:-1].size))
         self.theta = np.nan_to_num(self.held[:-1]).ravel()
 
@@ -187,14 +207,16 @@ class _Estimation:
             x = pd.DataFrame(context.features(self.log), columns=context.all_names)[context.names(earlier_only=True)]
             x = x.loc[:, x.std(ddof=0) > 1e-9]
             mean, sd = x.mean(), x.std(ddof=0)
-            found = shifts.with_context(
-                self.layout, problem.free, self.theta, ((x - mean) / sd).to_numpy()[self.layout.tree.row]
-            )
+            caps = np.fmax(self.high, np.nanmax(self.held, axis=0, initial=0))[
+                [GUESS, SLIP]
+            ]  # a fixed value may be higher
+            standard = ((x - mean) / sd).to_numpy()[self.layout.tree.row]
+            found = shifts.with_context(self.layout, problem.free, self.theta, standard, caps)
             weights = pd.DataFrame(found.extra.reshape(2, -1).T, x.columns, ["guess weight", "slip weight"]).div(
                 sd, axis=0
             )
             weights.loc["intercept"] = -(mean @ weights)
-            fields = {"context": context, "weights": weights.rename_axis("feature")}
+            fields = {"context": context, "weights": weights.rename_axis("feature"), "caps": tuple(caps.tolist())}
         else:
             return {}
         self.theta, self.converged = found.theta, np.full(len(self.converged), found.converged)

@@ -37,6 +37,16 @@ def shift(probability: np.ndarray, by: np.ndarray | float) -> np.ndarray:
     return odds / (odds + (1 - probability))
 
 
+def capped(probability: np.ndarray, cap: float) -> tuple[np.ndarray, np.ndarray]:
+    """The lesser of a probability and its cap, and the slope of that.
+
+    The corner is rounded by a parabola, within 2% of the cap, since an optimiser stalls on a sharp one.
+    """
+    width = cap / 50
+    turn = np.clip((probability - cap + width) / (2 * width), 0, 1)
+    return np.minimum(probability - width * turn**2, cap), 1 - turn
+
+
 def with_ability(log: Log, layout: Layout, free: Free, theta: np.ndarray) -> tuple[Shifted, np.ndarray]:
     """Ability raises the log-odds of a right answer in both states. Also returns each student's expected one.
 
@@ -67,21 +77,27 @@ def with_ability(log: Log, layout: Layout, free: Free, theta: np.ndarray) -> tup
     return found._replace(extra=np.abs(found.extra)), found.extra * (LEVELS @ posterior)
 
 
-def with_context(layout: Layout, free: Free, theta: np.ndarray, x: np.ndarray) -> Shifted:
-    """Guess and slip are logistic in x, which has a row per node. The weights come back as guess's, then slip's."""
+def with_context(layout: Layout, free: Free, theta: np.ndarray, x: np.ndarray, caps: np.ndarray) -> Shifted:
+    """Guess and slip are logistic in x, which has a row per node, up to their `caps`.
+
+    The weights come back as guess's, then slip's.
+    """
     size, shared, features = len(x), len(theta), np.ascontiguousarray(x.T)
     nodes, trace = layout.with_own_emissions().nodes, Trace.empty(size)
     own = layout.nodes.places[:, [GUESS, SLIP]].T.astype(np.intp, order="C")
     whole = np.empty(shared + 2 * size)
-    emissions = whole[shared:].reshape(2, size)
+    emissions, by_log_odds = whole[shared:].reshape(2, size), np.empty((2, size))
 
     def objective(theta: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         whole[:shared] = theta
-        for row, places, weight in zip(emissions, own, weights.reshape(2, -1), strict=True):
-            row[:] = shift(theta[places], weight @ features)
+        for k, weight in enumerate(weights.reshape(2, -1)):
+            shifted = shift(theta[own[k]], weight @ features)
+            emissions[k], slope = capped(shifted, caps[k])
+            by_log_odds[k] = slope * shifted * (1 - shifted)
         loglik, gradient = forward(nodes, whole, 0, size, False, trace), np.zeros(len(whole))
         backward(nodes, whole, 0, size, False, trace, gradient)
-        gradient *= whole * (1 - whole)
+        gradient[:shared] *= theta * (1 - theta)
+        gradient[shared:] *= by_log_odds.ravel()
         by_logit = gradient[:shared] + np.bincount(own.ravel(), gradient[shared:], shared)
         return loglik, by_logit, np.concatenate([features @ row for row in gradient[shared:].reshape(2, -1)])
 

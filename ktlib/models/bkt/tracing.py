@@ -4,8 +4,22 @@ from typing import Any
 
 import numpy as np
 
+from ktlib.compiled import kernel
 from ktlib.logs.log import Log
-from ktlib.models.bkt.recursion import INITIAL, Nodes, Trace, backward, forward, observe
+from ktlib.models.bkt.recursion import (
+    FORGET,
+    GUESS,
+    INITIAL,
+    LEARN,
+    SLIP,
+    TINY,
+    Nodes,
+    Trace,
+    before,
+    emissions,
+    forward,
+    observe,
+)
 
 
 class Traced:
@@ -34,16 +48,40 @@ class Traced:
         """P(known) after each answer and the chance to learn from it."""
         return self.runs.to_rows(_sharpened(*self.trace.after.T))
 
-    def smoothed(self) -> np.ndarray:
-        """P(known at each answer), given the whole sequence.
+    def likelihood(self) -> np.ndarray:
+        """The probability that each outcome had, before it was seen."""
+        return self.runs.to_rows(self.trace.p)
 
-        The later answers' probability is linear in `known` after the transition, and the backward sweep
-        gives the slope of its logarithm. That slope weighs the two states against each other.
+    def hindsight(self, ahead: int | None = None) -> np.ndarray:
+        """P(known at each answer), given the answers up to `ahead` after it, or else the whole sequence.
+
+        It is NaN where fewer than `ahead` follow.
         """
-        backward(self.nodes, self.theta, 0, len(self.runs.rows), False, self.trace, np.zeros(len(self.theta)))
-        _, learn, guess, slip, forget = self.parameters
-        _, known, unknown = observe(*self.before(), guess, slip, self.runs.to_rows(self.nodes.correct))
-        return np.clip(known * (1 + unknown * (1 - learn - forget) * self.runs.to_rows(self.trace.slope)), 0, 1)
+        known = np.empty(len(self.runs.rows))
+        _hindsight(self.nodes, self.theta, self.trace, ahead or 0, known)
+        return self.runs.to_rows(known)
+
+
+@kernel
+def _hindsight(nodes: Nodes, theta: np.ndarray, trace: Trace, ahead: int, found: np.ndarray) -> None:
+    """Going backward, carry the later answers' probability if the skill is known now, and if it is not.
+
+    With `ahead` 0, each answer takes one more step back from the next. Otherwise each starts anew.
+    """
+    places, last, if_known, if_unknown = nodes.places, 0, 1.0, 1.0
+    for i in range(len(found) - 1, -1, -1):
+        if i + 1 == len(found) or nodes.parent[i + 1] < 0:
+            last = i
+        if ahead or i == last:
+            if_known, if_unknown = 1.0, 1.0
+        for later in range(min(i + max(ahead, 1), last), i, -1):
+            k, u = emissions(theta[places[later, GUESS]], theta[places[later, SLIP]], nodes.correct[later])
+            k, u = k * if_known / (if_known + if_unknown) + TINY, u * if_unknown / (if_known + if_unknown) + TINY
+            learn, forget = theta[places[later - 1, LEARN]], theta[places[later - 1, FORGET]]
+            if_known, if_unknown = (1 - forget) * k + forget * u, learn * k + (1 - learn) * u
+        known, unknown = before(nodes, theta, trace, i)
+        _, known, unknown = observe(known, unknown, theta[places[i, GUESS]], theta[places[i, SLIP]], nodes.correct[i])
+        found[i] = known * if_known / (known * if_known + unknown * if_unknown) if i + ahead <= last else np.nan
 
 
 def _sharpened(known: np.ndarray, unknown: np.ndarray) -> np.ndarray:

@@ -53,7 +53,8 @@ class Design:
             found = self.log.numbers(term.column)
             if np.isinf(found).any() or (typical is None and np.isnan(found).all()):
                 raise LogError(f"{self.log.name}: column {term.column!r} must hold finite numbers.")
-            found = np.nan_to_num(found, nan=np.nanmean(found) if typical is None else typical)
+            filled = np.nan_to_num(found, nan=np.nanmean(found) if typical is None else typical)
+            found = 1.0 * np.isnan(found) if term.kind == "blank" else filled
         elif not term.sums:
             found = np.ones(len(self.log))
         else:

@@ -17,7 +17,6 @@ from ktlib.logs.describe import skill_sizes
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import log_loss
 from ktlib.models.base import Model
-from ktlib.models.columns import check_not_the_outcome
 from ktlib.models.logistic.design import Design, per_skill
 from ktlib.models.logistic.fit import LogisticFit
 from ktlib.models.logistic.fixed import regress
@@ -33,7 +32,6 @@ class Estimator(ABC):
         check_memory(len(log) * (60 + 8 * len(terms)), f"This model of {len(log):,} answers", "Fit a subset.")
         self.log, self.terms, self.q_matrix = log, tuple(terms), q_matrix
         self.design = Design(log, terms, q_matrix)
-        check_not_the_outcome(log, [term.column for term in terms if term.column])
 
     @abstractmethod
     def solve(self, terms: Sequence[Term]) -> float: ...

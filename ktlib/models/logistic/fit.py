@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,14 @@ import scipy.special
 from ktlib.features.history import advance
 from ktlib.features.terms import Sum, Term
 from ktlib.logs.log import Log
-from ktlib.models.base import Fit, long_form, lookup, parameter_table, unseen
+from ktlib.models.base import Fit, Students, long_form, lookup, own_runs, parameter_table, unseen
+from ktlib.models.logistic import online
 from ktlib.models.logistic.design import Design, averaged, columns_needed, per_skill
-from ktlib.models.tracker import Context, Tracker, label, number
+from ktlib.models.schema import saved_as
+from ktlib.models.tracker import Given, Tracker, label, number
 
 
+@saved_as("logistic_fit")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LogisticFit(Fit):
     """A fitted logistic model. `skills` and `items` give each one's whole coefficient on each term.
@@ -27,17 +29,14 @@ class LogisticFit(Fit):
         coefficients: A row per term: the mean `estimate`, its `se`, the `sd` across skills or items, and
             for a column its `typical` value, which fills blanks.
         items: A row per item, if any term uses items. `expected` is its shrunken share of right answers.
-        student_sd: The standard deviation of the student effects.
         share_right: The share of right answers in training, which is expected of an unseen item.
         decays: A row per tuned decay, with its 95% interval.
     """
 
     terms: tuple[Term, ...]
-    q_matrix: bool
     coefficients: pd.DataFrame
     share_right: float
     items: pd.DataFrame | None = None
-    student_sd: float | None = None
     decays: pd.DataFrame | None = None
 
     def summary(self) -> pd.DataFrame:
@@ -56,11 +55,14 @@ class LogisticFit(Fit):
         """The table that holds a varying term's coefficients."""
         return self.skills if term.by == "skill" else self.items
 
-    def _predict(self, log: Log, ability: np.ndarray) -> dict[str, np.ndarray]:
+    def known_labels(self) -> dict[str, pd.Index]:
+        return super().known_labels() | ({} if self.items is None else {"item": self.items.index})
+
+    def _predict(self, log: Log, students: Students) -> dict[str, np.ndarray]:
         design = Design(log, self.terms, self.q_matrix)
         if self.items is not None and "expected" in self.items:
             design.expected = lookup(self.items, "expected", log.labels("item"), self.share_right)
-        eta = ability.copy()
+        eta = self._ability(log, students)
         for term in self.terms:
             mean, typical = self.coefficients.loc[term.name, ["estimate", "typical"]]
             found = design.values(term, typical)
@@ -69,20 +71,26 @@ class LogisticFit(Fit):
                 deviation = lookup(self.table_of(term), term.name, design.levels(term), mean) - mean
                 eta += design.by_answer(term, deviation * found)
         new_skill = design.links.total(unseen(self.skills, design.links.log.labels("skill"))) > 0
+        if students == "online" and self.student_sd:
+            eta = online.adjusted(eta, log.correct, own_runs(log), self.student_sd)
         columns = {"p_correct": scipy.special.expit(eta), "new_skill": new_skill}
         if self.items is not None:
             columns["new_item"] = unseen(self.items, log.labels("item"))
         return columns
 
-    def _tracker(self, effects: dict[str, float]) -> Tracker:
-        return LogisticTracker(self, effects)
+    def _tracker(self, students: Students, effects: dict[str, float]) -> Tracker:
+        return LogisticTracker(self, students, effects)
 
 
 class LogisticTracker(Tracker):
-    """A state holds the count of answers, and then the running sums of the terms over its scope."""
+    """A state holds the count of answers, and then the running sums of the terms over its scope.
 
-    def __init__(self, fit: LogisticFit, effects: dict[str, float]) -> None:
-        super().__init__(fit, effects, fit.q_matrix, *columns_needed(fit.terms))
+    That of a student's effect holds its mean and variance.
+    """
+
+    def __init__(self, fit: LogisticFit, students: Students, effects: dict[str, float]) -> None:
+        super().__init__(fit, students, effects, *columns_needed(fit.terms))
+        self._prior = [0.0, (fit.student_sd or 0.0) ** 2]
         count = Sum(1, 1, 1, 0, 0)
         self._sums: dict[str, list[Sum]] = {"skill": [count]}
         self._terms = []
@@ -106,7 +114,11 @@ class LogisticTracker(Tracker):
             for scope, sums in self._sums.items()
         }
 
-    def _update(self, student: str, skills: tuple[str, ...], correct: int, context: Any) -> None:
+    def _update(self, student: str, skills: tuple[str, ...], correct: int, context: Given) -> None:
+        if self._online:
+            key, eta = self._effect_key(student, skills), self._log_odds(student, skills, context)
+            mean, variance = self._states.get(key, self._prior)
+            self._states[key] = list(online.learn(mean, variance, eta, correct))
         item = label(context["item"]) if "item" in context else ""
         steps = self._steps[correct]
         if self._expected:
@@ -122,14 +134,26 @@ class LogisticTracker(Tracker):
         for place, decay, gain in steps:
             state[place] = advance(state[place], decay, gain)
 
-    def _predict(self, student: str, skills: tuple[str, ...], context: Context) -> float:
+    def _predict(self, student: str, skills: tuple[str, ...], context: Given) -> float:
+        eta = self._log_odds(student, skills, context)
+        if self._online:
+            mean, variance = self._states.get(self._effect_key(student, skills), self._prior)
+            eta = online.adjust(mean, variance, eta)
+        return 1 / (1 + math.exp(min(-eta, 700)))
+
+    def _typical(self) -> Given:
+        columns = {term.column: typical for term, _, _, typical, *_ in self._terms if term.column}
+        return super()._typical() | columns
+
+    def _log_odds(self, student: str, skills: tuple[str, ...], context: Given) -> float:
         eta, item = self._effects.get(student, 0.0), label(context.get("item", ""))
         for term, place, mean, typical, deviations, for_each_skill, is_averaged in self._terms:
             if term.kind == "intercept":
                 eta, mean = eta + mean, 0.0
             for skill in skills if for_each_skill else skills[:1]:
                 if term.column:
-                    value = typical if math.isnan(value := number(context, term.column)) else value
+                    blank = math.isnan(value := number(context, term.column))
+                    value = float(blank) if term.kind == "blank" else typical if blank else value
                 elif place.stop:
                     key = (
                         student,
@@ -141,4 +165,4 @@ class LogisticTracker(Tracker):
                     value = 1.0
                 value *= mean + deviations.get(item if term.by == "item" else skill, 0.0)
                 eta += value / len(skills) if for_each_skill and is_averaged else value
-        return 1 / (1 + math.exp(min(-eta, 700)))
+        return eta

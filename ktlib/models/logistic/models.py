@@ -3,17 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
+
+import numpy as np
 
 from ktlib.checks import check_choice, check_flags, check_number
 from ktlib.errors import LogError
 from ktlib.features.terms import Term
 from ktlib.logs.log import Log
 from ktlib.models.base import Model, check_log
+from ktlib.models.columns import check_not_the_outcome
 from ktlib.models.logistic.estimators import Estimator, Fixed, Mixed, Penalised
 from ktlib.models.logistic.fit import LogisticFit
 from ktlib.models.logistic.tuning import tune
+from ktlib.models.schema import saved_as
 from ktlib.parallel import one_blas_thread
 
 Effects = Literal["mixed", "fixed", "penalised"]
@@ -63,9 +67,12 @@ class LogisticModel(Model):
             raise LogError('With effects="fixed" every coefficient varies by skill, so by=None cannot be used.')
 
     def estimator(self, log: Log) -> Estimator:
+        check_not_the_outcome(log, [term.column for term in self.all_terms if term.column])
+        blanks = [term for term in self.all_terms if term.column and np.isnan(log.numbers(term.column)).any()]
+        terms = list(dict.fromkeys([*self.all_terms, *(replace(term, kind="blank") for term in blanks)]))
         if self.effects == "penalised":
-            return Penalised(log, self.all_terms, self.q_matrix, self.shrinkage)
-        return (Mixed if self.effects == "mixed" else Fixed)(log, self.all_terms)
+            return Penalised(log, terms, self.q_matrix, self.shrinkage)
+        return (Mixed if self.effects == "mixed" else Fixed)(log, terms)
 
     def fit(self, log: Log) -> LogisticFit:
         dense_side = min(len(check_log(log).students), len(log.skills) * len(self.all_terms))
@@ -73,11 +80,12 @@ class LogisticModel(Model):
         with nullcontext() if self.effects == "mixed" and dense_side > 1500 else one_blas_thread():
             estimator = self.estimator(log)
             if self.tune_decays:
-                return tune(self, estimator)
-            estimator.solve(self.all_terms)
-            return estimator.result(self)
+                return tune(self, estimator).trained_on(log)
+            estimator.solve(estimator.terms)
+            return estimator.result(self).trained_on(log)
 
 
+@saved_as("logistic")
 @dataclass(frozen=True, repr=False)
 class Logistic(LogisticModel):
     """Your own model: an intercept for each skill, and the terms that you list."""
@@ -94,6 +102,7 @@ class Logistic(LogisticModel):
         return self.terms
 
 
+@saved_as("afm")
 @dataclass(frozen=True, repr=False)
 class AFM(LogisticModel):
     """The Additive Factors Model: logit p = θ + β + γT."""
@@ -102,6 +111,7 @@ class AFM(LogisticModel):
         return [Term("T")]
 
 
+@saved_as("pfa")
 @dataclass(frozen=True, repr=False)
 class PFA(LogisticModel):
     """Performance Factors Analysis: logit p = θ + β + αS + ρF."""
@@ -113,6 +123,7 @@ class PFA(LogisticModel):
         return [Term("S", self.success_decay), Term("F", self.failure_decay)]
 
 
+@saved_as("s_only")
 @dataclass(frozen=True, repr=False)
 class SOnly(LogisticModel):
     """The count of successes alone: logit p = θ + β + αS."""
@@ -123,6 +134,7 @@ class SOnly(LogisticModel):
         return [Term("S", self.decay)]
 
 
+@saved_as("r_only")
 @dataclass(frozen=True, repr=False)
 class ROnly(LogisticModel):
     """The share of successes alone: logit p = θ + β + δR."""
@@ -135,6 +147,7 @@ class ROnly(LogisticModel):
         return [Term("R", self.decay, ghosts=self.ghosts)]
 
 
+@saved_as("rafm")
 @dataclass(frozen=True, repr=False)
 class RAFM(ROnly):
     """AFM with the share of successes: logit p = θ + β + δR + γT."""
@@ -143,6 +156,7 @@ class RAFM(ROnly):
         return [*super().predictors(), Term("T")]
 
 
+@saved_as("rpfa")
 @dataclass(frozen=True, repr=False)
 class RPFA(LogisticModel):
     """Recent-Performance Factors Analysis: logit p = θ + β + δR + ρF. The default decays are the paper's."""
@@ -156,6 +170,7 @@ class RPFA(LogisticModel):
         return [Term("R", self.success_decay, ghosts=self.ghosts), Term("F", self.failure_decay)]
 
 
+@saved_as("best_lr")
 @dataclass(frozen=True, kw_only=True, repr=False)
 class BestLR(LogisticModel):
     """Gervet et al.'s baseline: item and skill intercepts, and log counts per skill, per item and overall."""
@@ -172,6 +187,7 @@ class BestLR(LogisticModel):
         ]
 
 
+@saved_as("item_rpfa")
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ItemRPFA(LogisticModel):
     """R-PFA with item difficulty, and recency at several time scales within and across skills.

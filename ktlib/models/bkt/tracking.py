@@ -1,0 +1,105 @@
+"""BKT, one answer at a time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ktlib.checks import check_number
+from ktlib.features.context import STATE_SIZE
+from ktlib.models.base import Students
+from ktlib.models.bkt.layout import ITEM_PAIR, columns_of, pair_label
+from ktlib.models.bkt.mastery import THRESHOLD, mastered
+from ktlib.models.bkt.recursion import PARAMETERS, observe, transition
+from ktlib.models.bkt.shifts import LEVELS, LOG_WEIGHTS
+from ktlib.models.tracker import Given, Key, Tracker, label, number
+
+if TYPE_CHECKING:
+    from ktlib.models.bkt.fit import BKTFit
+
+ANSWERS, LATEST, KNOWN, UNKNOWN, ITEM, CONTEXT = range(6)
+
+
+class BKTTracker(Tracker):
+    """A skill's state holds the count of answers, the latest outcome, `known`, `unknown`, the latest item, and
+    then the context's state.
+
+    To learn a student's effect, `known` and `unknown` are lists with an entry for each level of ability, and the
+    effect's state holds each level's log-probability, up to a constant.
+    """
+
+    fit: BKTFit
+
+    def __init__(self, fit: BKTFit, students: Students, effects: dict[str, float]) -> None:
+        after = [*columns_of(fit.by), *(fit.context.columns if fit.context else ())]
+        super().__init__(fit, students, effects, fit.context_before(), after)
+        self._parameters = dict(zip(fit.by_skill.index, fit.by_skill.to_numpy(float).tolist(), strict=True))
+        self._population = [float(fit.population[name]) for name in PARAMETERS]
+        self._levels = (fit.student_sd or 0.0) * LEVELS
+        self._plain = not (fit.by or fit.context or fit.student_sd is not None)
+
+    def _update(self, student: str, skills: tuple[str, ...], correct: int, given: Given) -> None:
+        likelihood = 0.0
+        for skill in skills:
+            state, (_, learn, guess, slip, forget) = self._advanced(student, skill, correct, given)
+            p, known, unknown = observe(state[KNOWN], state[UNKNOWN], guess, slip, correct)
+            known, unknown = transition(known, unknown, learn, forget)
+            if self._online:
+                likelihood, known, unknown = likelihood + p, known.tolist(), unknown.tolist()
+            state[:ITEM] = state[ANSWERS] + 1, correct, known, unknown
+            self._states[student, "skill", skill] = state
+        if self._online:
+            key = self._effect_key(student, skills)
+            self._states[key] = (self._states.get(key, LOG_WEIGHTS) + np.log(likelihood)).tolist()
+
+    def _predict(self, student: str, skills: tuple[str, ...], given: Given) -> float:
+        total = 0.0
+        for skill in skills:
+            state, (_, _, guess, slip, _) = self._advanced(student, skill, 1, given)
+            total += self.fit.p_correct(state[KNOWN], state[UNKNOWN], guess, slip)
+        return min(self._expected(student, skills, total) / len(skills), 1.0)
+
+    def _expected(self, student: str, skills: tuple[str, ...], by_level: Any) -> float:
+        """The mean over what the student's ability may be."""
+        if not self._online:
+            return by_level
+        log_weights = np.array(self._states.get(self._effect_key(student, skills), LOG_WEIGHTS))
+        weights = np.exp(log_weights - log_weights.max())
+        return weights @ by_level / weights.sum()
+
+    def _advanced(self, student: str, skill: str, correct: int, context: Given) -> tuple[list[Any], list[Any]]:
+        """This answer's parameters, and the state with this answer's context in it but not yet its outcome."""
+        parameters = self._parameters.get(skill, self._population)
+        state = self._states.get((student, "skill", skill))
+        if self._plain:
+            return state or [0, 0, parameters[0], 1 - parameters[0], ""], parameters
+        fit, item, features = self.fit, label(context.get("item", "")), None
+        levels = {
+            name: pair_label(state[ITEM] if state else "", item) if column == ITEM_PAIR else label(context.get(column))
+            for name, column in fit.by.items()
+        }
+        initial, learn, guess, slip, forget = (
+            fit.by_class.get((name, skill, levels.get(name, "")), value)
+            for name, value in zip(PARAMETERS, parameters, strict=True)
+        )
+        state = [*state[:ITEM], item, *state[CONTEXT:]] if state else [0, 0, initial, 1 - initial, item]
+        if fit.context:
+            given: dict[str, Any] = {name: number(context, name, least=0) for name in fit.context.numeric}
+            given |= {name: label(context.get(name)) for name in ("item", "widget") if name in fit.context.columns}
+            recent = np.array(state[CONTEXT:] or [0.0] * STATE_SIZE)
+            features = fit.context.step(recent, skill, correct, given)
+            state[CONTEXT:] = recent.tolist()
+        if self._online:
+            state[KNOWN], state[UNKNOWN] = np.array(state[KNOWN]), np.array(state[UNKNOWN])
+            guess, slip = fit.emission(guess, slip, self._levels, features)
+        else:
+            guess, slip = map(float, fit.emission(guess, slip, self._effects.get(student, 0.0), features))
+        return state, [initial, learn, guess, slip, forget]
+
+    def _knowledge(self, keys: list[Key], threshold: float | None) -> dict[str, Any]:
+        threshold = THRESHOLD if threshold is None else threshold
+        check_number("threshold", threshold, 0, 1)
+        known = np.minimum([self._expected(key[0], key[2:], self._states[key][KNOWN]) for key in keys], 1.0)
+        latest = np.array([self._states[key][LATEST] for key in keys])
+        return {"known": known, "mastered": mastered(known, latest, threshold)}

@@ -1,0 +1,79 @@
+"""From each released format version to the next. These work on JSON alone, and never change once released."""
+
+from typing import Any
+
+_TYPES_OF_1 = {
+    **{name: name.lower() for name in ("AFM", "PFA", "RAFM", "RPFA", "BKT", "Logistic", "Term", "Context")},
+    **{"SOnly": "s_only", "ROnly": "r_only", "BestLR": "best_lr", "ItemRPFA": "item_rpfa"},
+    **{"ContextualBKT": "contextual_bkt", "SavedTracker": "tracker", "table": "table", "mapping": "mapping"},
+    **{"LogisticFit": "logistic_fit", "BKTFit": "bkt_fit", "ContextualFit": "contextual_fit"},
+}
+_FEATURES_OF_1 = {
+    "intercept": "intercept",
+    "log opportunities": "answers",
+    "share of errors": "errors",
+    "errors in last 5": "errors_5",
+    "share with help": "help",
+    "help in last 8": "help_8",
+    "log retries per step": "retries",
+    "log time on skill": "seconds",
+    "same step in last 5": "same_step_5",
+    "help request": "own_help",
+    "log retries": "own_retries",
+    "time in SDs": "own_time",
+    "time in SDs, last 3": "own_time_3",
+    "time in SDs, last 5": "own_time_5",
+}
+
+
+def _from_1(value: Any) -> Any:
+    """Version 1 named classes, terms and features as they were displayed."""
+    if not isinstance(value, dict):
+        return [_from_1(item) for item in value] if isinstance(value, list) else value
+    kind = _TYPES_OF_1[value["type"]]
+    if kind in ("table", "mapping"):
+        return value
+    record: dict[str, Any] = {key: _from_1(item) for key, item in value.items()} | {"type": kind}
+    if kind == "term":  # options that had no effect were accepted
+        record |= {"decay": 1.0, "over": "skill"} if record["kind"] in ("intercept", "column") else {}
+        record |= {"ghosts": record["ghosts"] if record["kind"] == "R" else 0, "log": bool(record["log"])}
+    if kind.endswith("_fit"):
+        record |= {"columns": None, "skill_ids": {"type": "mapping", "items": []}, "seen": None}
+    if kind == "logistic_fit":
+        _number_terms(record)
+    if kind in ("bkt_fit", "contextual_fit"):
+        record["caps"] = None  # context could take guess and slip anywhere
+        if record["context"]:
+            keys = _FEATURES_OF_1 | {
+                f"widget {name}": f"widget_{k}" for k, name in enumerate(record["context"]["widgets"])
+            }
+            record["weights"]["index"][1] = [keys[name] for name in record["weights"]["index"][1]]
+    return _tracker_from_1(record) if kind == "tracker" else record
+
+
+def _number_terms(fit: dict[str, Any]) -> None:
+    keys = {name: f"term_{k}" for k, name in enumerate(fit["coefficients"]["index"][1])}
+    for table in filter(None, (fit["coefficients"], fit["decays"])):
+        table["index"][1] = [keys[name] for name in table["index"][1]]
+    keys |= {f"se {name}": f"se_{key}" for name, key in keys.items()}
+    for table in filter(None, (fit["skills"], fit["items"])):
+        table["columns"] = [[keys.get(name, name), *rest] for name, *rest in table["columns"]]
+
+
+def _tracker_from_1(tracker: dict[str, Any]) -> dict[str, Any]:
+    """It learned no student's effect. Nor did BKT keep the latest outcome, so mastery stands until the next."""
+    states = tracker["states"]["items"]
+    if tracker["fit"]["type"] != "logistic_fit":
+        states = [(key, [answers, 1, *rest]) for key, (answers, *rest) in states]
+    return {
+        "type": "tracker",
+        "fit": tracker["fit"],
+        "students": "fitted" if tracker["effects"]["items"] else "average",
+        "effects": dict(tracker["effects"]["items"]),
+        "across_skills": True,
+        "seen": {},
+        "states": [[*key, *state] for key, state in states],
+    }
+
+
+MIGRATIONS = {1: _from_1}
