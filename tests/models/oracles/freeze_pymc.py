@@ -29,7 +29,10 @@ with pm.Model():
     slopes = pm.Deterministic("b", mean + (pm.Normal("z", shape=(len(skills), 1, 3)) * root).sum(axis=2))
     ability = pm.HalfStudentT("sd", nu=2, sigma=2.5) * pm.Normal("u", shape=int(student.max()) + 1)
     pm.Bernoulli("correct", logit_p=ability[student] + (slopes[skill] * x).sum(axis=1), observed=log["correct"])
-    draws = pm.sample(2500, tune=600, chains=2, target_accept=0.9, random_seed=0, progressbar=False).posterior
+    run = pm.sample(2500, tune=1000, chains=2, cores=1, target_accept=0.995, random_seed=0, progressbar=False)
+
+divergences, draws = int(run.sample_stats["diverging"].sum()), run.posterior
+assert divergences == 0, f"{divergences} divergences"
 
 terms, covariance = ["intercept", "R(0.7)", "F(0.1)"], draws["covariance"].values
 sd = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))
