@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -122,11 +123,8 @@ def test_names_stay_text_in_csv_and_on_the_terminal(command):
     run("predict model.json odd.csv -o out.json")
     assert pd.read_csv("out.csv")["skill"].tolist() == ["'=1+1", "'+a", "'-b", "'@c", *names[4:]]
     assert pd.read_csv("out.csv")["student"][0] == "'=cmd" and pd.read_json("out.json")["skill"].tolist() == names
-    shown = (
-        command("predict", "model.json", "odd.csv").stdout
-        + command("describe", "odd.csv", "--kc-model", "z", fails=True).stderr
-    )
-    assert "\x1b" not in shown and "[red]x" in shown and "分数" in shown
+    assert "\x1b" not in command("describe", "odd.csv", "--kc-model", "z", fails=True).stderr
+    assert command("predict", "model.json", "odd.csv").stdout == Path("out.csv").read_text("utf-8-sig")
 
 
 @pytest.mark.parametrize(
