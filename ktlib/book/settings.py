@@ -30,7 +30,7 @@ Share = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, le=1)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Part = Literal["recency", "simulation", "guess_slip", "report", "beyond"]
 PARTS: list[Part] = ["recency", "simulation", "guess_slip", "report", "beyond"]
-READING = ("columns", "kc_model", "keep", "day_first", "scaffolding")
+READING = ("columns", "kc_model", "keep", "day_first", "newest_first", "overlap", "encoding", "scaffolding")
 
 
 class Settings(BaseModel):
@@ -38,10 +38,17 @@ class Settings(BaseModel):
 
     data: Names = Field([], description="Files or public data sets. With none, the book runs on simulated stand-ins.")
     merge: bool = Field(False, description="Read all the files as one log.")
-    columns: dict[str, str] = Field({}, description="Headers for roles that are not recognised, as {student: Pupil}.")
+    columns: dict[str, str | None] = Field(
+        {}, description="Headers for roles that are not recognised, as {student: Pupil}."
+    )
     kc_model: str | None = Field(None, description="Which KC model of a DataShop export gives the skills.")
     keep: Names = Field([], description="Other columns to carry into the log.")
     day_first: bool | None = Field(None, description="Whether 3/4/2024 is in April, where that matters.")
+    newest_first: bool | None = Field(
+        None, description="Whether the later of two answers with one time is listed first."
+    )
+    overlap: bool | None = Field(None, description="Whether equal rows in different files are one answer.")
+    encoding: str | None = Field(None, description="The encoding of text files, such as cp1251.")
     scaffolding: bool = Field(True, description="Keep ASSISTments' scaffolding questions.")
     seed: Whole = Field(0, ge=0, lt=2**63, description="Seeds the stand-ins, folds, replicates, chains and bootstraps.")
     scale: float = Field(1, ge=0.01, le=100, description="The stand-ins' number of students, relative to the papers'.")
@@ -88,8 +95,8 @@ class Settings(BaseModel):
 
     @field_validator("columns")
     @classmethod
-    def _roles(cls, columns: dict[str, str]) -> dict[str, str]:
-        Request(columns, None, ())
+    def _roles(cls, columns: dict[str, str | None]) -> dict[str, str | None]:
+        Request(columns)
         return columns
 
     @classmethod

@@ -27,7 +27,7 @@ KINDS = (
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.reads_logs
 def describe(data: tuple[str, ...], as_json: bool, merge: bool, reading: dict[str, Any]) -> None:
-    """Say what a log holds, and what was dropped or merged."""
+    """Say what a log holds, and what was dropped, merged or moved."""
     from ktlib.logs.named import open_log
 
     with working("Reading"):
@@ -40,7 +40,7 @@ def describe(data: tuple[str, ...], as_json: bool, merge: bool, reading: dict[st
     say(f"{log.name}: {log.origin}")
     for name, count in counts.items():
         say(f"{count:>12,.{0 if count == int(count) else 1}f}  {name.replace('_', ' ')}")
-    say("\nNotes:" if log.notes else "\nNothing was dropped or merged.")
+    say("\nNotes:" if log.notes else "\nNothing was dropped, merged or moved.")
     for note, count in log.notes.items():
         say(f"{count:>12,}  {note}")
 

@@ -24,11 +24,14 @@ _READER = (
         "columns",
         multiple=True,
         metavar="ROLE=HEADER",
-        help="Name a column, as in student=Pupil.",
+        help="Name a column, as in student=Pupil. With no header, as in time=, no column plays the role.",
     ),
     click.option("--kc-model", multiple=True, metavar="NAME", help="The KC model of a DataShop export."),
     click.option("--keep", multiple=True, metavar="HEADER", help="Carry another column along."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 3/4/2024."),
+    click.option("--newest-first/--oldest-first", default=None, help="How answers with one time, or none, are listed."),
+    click.option("--overlap/--no-overlap", default=None, help="Whether equal rows in different files are one answer."),
+    click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1251."),
     click.option("--scaffolding/--no-scaffolding", default=None, help="Keep ASSISTments' scaffolding (the default)."),
     click.option("--merge", is_flag=True, help="Read several files, oldest first, as one log."),
 )
@@ -42,8 +45,6 @@ def reads_logs(command: Command) -> Command:
         columns: tuple[str, ...],
         kc_model: tuple[str, ...],
         keep: tuple[str, ...],
-        day_first: bool | None,
-        scaffolding: bool | None,
         **rest: Any,
     ) -> None:
         if not all("=" in pair for pair in columns):
@@ -54,8 +55,7 @@ def reads_logs(command: Command) -> Command:
             "columns": {role.strip(): header for role, header in (pair.split("=", 1) for pair in columns)} or None,
             "kc_model": kc_model[0] if len(kc_model) == 1 else list(kc_model) or None,
             "keep": list(keep) or None,
-            "day_first": day_first,
-            "scaffolding": scaffolding,
+            **{name: rest.pop(name) for name in ("day_first", "newest_first", "overlap", "encoding", "scaffolding")},
         }
         command(reading={name: value for name, value in reading.items() if value is not None}, **rest)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,13 +45,34 @@ class Dataset:
 
 @cache
 def registry() -> dict[str, Dataset]:
-    """Every public data set, by name."""
+    """Every public data set.
+
+    Returns:
+        Each set's owner, terms, citation and files, by its name.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.datasets.registry()["carnegie09"].terms
+        'CC BY-SA 3.0'
+    """
     entries = tomllib.loads((DATA / "datasets.toml").read_text(encoding="utf-8"))
     return {name: Dataset(name, **entry) for name, entry in entries.items()}
 
 
 def fetch(name: str) -> Path:
-    """The folder of a data set, downloaded if need be and checked against its hashes."""
+    """The folder of a data set, downloaded if need be and checked against its hashes.
+
+    Args:
+        name: A key of `registry()`.
+
+    Returns:
+        The folder, which is under `KTLIB_DATA` if that is set.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.datasets.fetch("cloze").name  # doctest: +SKIP
+        'cloze'
+    """
     import pooch  # slow to import
 
     if name not in registry():
@@ -77,7 +99,20 @@ def fetch(name: str) -> Path:
 
 
 def load(name: str, split: str | None = None) -> Log:
-    """A public data set as a Log. `split` is "train" or "test", where the set has a fixed split."""
+    """A public data set as a Log. It is downloaded on first use.
+
+    Args:
+        name: A key of `registry()`.
+        split: "train" or "test", where the set has a fixed split.
+
+    Returns:
+        The set's answers.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.datasets.load("cloze")  # doctest: +SKIP
+        <Log 'cloze': 55,122 answers, 478 students, 36 skills>
+    """
     folder = fetch(name)
     dataset = registry()[name]
     if split is not None and split not in dataset.splits:
@@ -106,32 +141,49 @@ def _with_q_matrix(paths: list[Path]) -> Log:
     return log.with_frame(log.frame.assign(skill=relabel(labelled(item.codes, skills))))
 
 
+def _r_object(path: Path) -> Any:
+    import rdata  # slow to import
+
+    with warnings.catch_warnings(action="ignore"):
+        (found,) = rdata.read_rda(path, default_encoding="utf-8").values()
+    return found
+
+
+def _from_file(log: Log, path: Path) -> Log:
+    return log.with_frame(log.frame.assign(source=labelled(np.zeros(len(log), int), [path.name])))
+
+
+def _cloze(paths: list[Path]) -> Log:
+    """A DataShop export as R holds it. An item is a problem, since step names only number its showings."""
+    export = _r_object(paths[0]).rename(columns={"Condition.Name.3": "condition", "Level..Unitname.": "unit"})
+    log = read_log(export, columns={"item": "Problem.Name"}, kc_model="Cluster", keep=["condition", "unit"])
+    return _from_file(log, paths[0])
+
+
 def _from_r_tables(paths: list[Path]) -> Log:
     """An R list with a table of students by opportunities for each skill.
 
     Every answer stands in it twice running: columns 1 and 2 are equal, so are 3 and 4, and so on. Read as it
     is, each second answer would be given away by the first.
     """
-    import rdata  # slow to import
-
-    with warnings.catch_warnings(action="ignore"):
-        (tables,) = rdata.read_rda(paths[0]).values()
     frames = []
-    for skill, table in tables.items():
+    for skill, table in _r_object(paths[0]).items():
         doubled = table.to_numpy(float, na_value=np.nan)
         outcomes = doubled[:, ::2]
         assert np.array_equal(outcomes, doubled[:, 1::2], equal_nan=True)  # the file's hash has been checked
         student, opportunity = np.nonzero(~np.isnan(outcomes))
         students = table.index.astype("str")[student]
         frames.append(pd.DataFrame({"student": students, "skill": skill, "correct": outcomes[student, opportunity]}))
-    log = read_log(pd.concat(frames))
-    log = log.with_frame(log.frame.assign(source=labelled(np.zeros(len(log), int), [paths[0].name])))
+    log = _from_file(read_log(pd.concat(frames)), paths[0])
     notes = log.notes | {"second copies of an answer, merged": len(log)}
-    return replace(log, _notes=notes, origin="R tables, one for each skill", across_skills=False)
+    return replace(
+        log, _notes=notes, origin="R tables, one for each skill; ordered by opportunity", across_skills=False
+    )
 
 
 _READERS: dict[str, Callable[[list[Path]], Log]] = {
     "assistments09": _with_skill_names,
     "assistments09-items": _with_q_matrix,
     "carnegie09": _from_r_tables,
+    "cloze": _cloze,
 }

@@ -1,10 +1,12 @@
 """Delimited text: finding its header, and splitting it into cells."""
 
+import codecs
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import pyarrow as pa
@@ -15,11 +17,12 @@ from bs4 import UnicodeDammit
 from ktlib.errors import LogError
 from ktlib.limits import check_limit
 from ktlib.logs import three_line
-from ktlib.logs.formats import Layout, Request
+from ktlib.logs.formats import Header, Request
 from ktlib.logs.table import Table
 
-DELIMITERS = "\t,;|"
+DELIMITERS = "\t,;| "
 HEADER_WITHIN = 100  # lines
+PEEK = 200  # rows that show what a column holds
 csv.field_size_limit(2**31 - 1)
 
 
@@ -27,14 +30,19 @@ csv.field_size_limit(2**31 - 1)
 class Text:
     name: str
     data: bytes  # UTF-8
+    encoding: str = "utf-8"  # of the file
 
     @classmethod
-    def of(cls, name: str, data: bytes) -> "Text":
-        """A byte-order mark decides the encoding, or else the first of these that can read the whole file."""
-        text = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252", "latin-1"])
+    def of(cls, name: str, data: bytes, encoding: str | None) -> "Text":
+        """Unless the encoding is given, a byte-order mark decides it, or the first of these that reads the file."""
+        given = [encoding] if encoding else []
+        text = UnicodeDammit(data or b"\n", given, user_encodings=["utf-8", "cp1252", "latin-1"])
         if text.unicode_markup is None or text.contains_replacement_characters or "\0" in text.unicode_markup[:4096]:
             raise LogError(f"{name}: this is not a text file. Save it as CSV in UTF-8, xlsx or Parquet.")
-        return cls(name, data if text.original_encoding == "utf-8" else text.unicode_markup.encode())
+        used = codecs.lookup(text.original_encoding or "utf-8").name
+        if encoding and used != codecs.lookup(encoding).name:
+            raise LogError(f"{name}: it is not in the encoding {encoding!r}. Give another, or leave it out.")
+        return cls(name, data if used == "utf-8" else text.unicode_markup.encode(), used)
 
     def lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", newline="")
@@ -44,9 +52,12 @@ class Text:
         best: tuple[tuple[int, int], int, str, list[str]] = ((-1, 0), 0, ",", [])
         for number, line in enumerate(itertools.islice(self.lines(), HEADER_WITHIN), 1):
             for delimiter in DELIMITERS:
+                if delimiter == " " and (best[0][0] == 3 or re.search("[\t,;|]", line)):
+                    continue
                 check_limit("columns", line.count(delimiter), self.name)
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if (score := (request.fit(cells), sum(map(bool, cells)))) > best[0]:
+                score = (request.fit(cells), sum(map(bool, cells)))
+                if score > best[0] and (delimiter != " " or score[0] == 3 or line.startswith('"')):
                     best = (score, number, delimiter, cells)
             if best[0][0] == 3:
                 break
@@ -56,13 +67,28 @@ class Text:
 
 
 def read_text(text: Text, request: Request) -> Table:
-    if three_line.recognises(text.lines()):
-        return three_line.read(text.name, text.lines(), request)
-    number, delimiter, header = text.header(request)
-    layout = request.layout(header, text.name)
+    if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|{\s*")', text.data):
+        raise LogError(
+            f"{text.name}: this is JSON. Load it as a table with a row for each answer, as pandas.read_json or "
+            "pandas.json_normalize does, and pass the DataFrame or save it as CSV."
+        )
+    number, delimiter, names = text.header(request)
+    if request.fit(names) < 2 and three_line.recognises(text.lines()):
+        return replace(three_line.read(text.name, text.lines(), request), encoding=text.encoding)
+    # R's write.table quotes all text, writes a bare NA for a blank, and gives its row names no header.
+    quotes_text = next(itertools.islice(text.lines(), number - 1, None)).lstrip().startswith('"')
+    if quotes_text and delimiter in " \t":
+        escaped = rb'\\"(?![\r\n]|$|%b["\d-]|%b(?:NA|TRUE|FALSE)\b)' % (delimiter.encode(), delimiter.encode())
+        text = replace(text, data=re.sub(escaped, b'""', text.data))
     # DataShop never quotes, and its step names hold stray quotation marks.
-    body = _Body(text, number, delimiter, quoted=not (layout.format.datashop and delimiter == "\t"))
-    return Table(text.name, layout, body.cells(layout), body.place, decimal_comma=delimiter == ";")
+    quoted = quotes_text or not (request.format(names).datashop and delimiter == "\t")
+    body = _Body(text, number, delimiter, quoted, ["NA"] if quotes_text else [])
+    rows = body.first_rows()
+    if all(len(row) == len(names) + 1 and (quotes_text or row[0].isdecimal()) for row in rows):
+        names = ["", *names] if any(row[-1].strip() for row in rows) else names
+    header = request.header(names, text.name, lambda at: [row[at] for row in rows if at < len(row)])
+    cells = body.cells(header, rows)
+    return Table(text.name, header, cells, body.place, decimal_comma=delimiter == ";", encoding=text.encoding)
 
 
 @dataclass(frozen=True)
@@ -73,16 +99,19 @@ class _Body:
     header_line: int
     delimiter: str
     quoted: bool
+    blanks: list[str]  # what stands for a blank, unless it is in quotation marks
 
-    def cells(self, layout: Layout) -> dict[int, pa.ChunkedArray]:
-        first = next(self._records(), None)
-        if first is None:
+    def first_rows(self) -> list[list[str]]:
+        return [cells for _, cells in itertools.islice(self._records(strict=False), PEEK)]
+
+    def cells(self, header: Header, first_rows: list[list[str]]) -> dict[int, pa.ChunkedArray]:
+        if not first_rows:
             raise LogError(f"{self.text.name}: there are no rows under the header.")
         # Some programs end the header, or each row, with a spare delimiter.
-        named = max(position for position, name in enumerate(layout.header) if name.strip()) + 1
-        spare = len(first[1]) >= named and not "".join(first[1][len(layout.header) :]).strip()
-        width = len(first[1]) if spare else len(layout.header)
-        wanted = [str(position) for position in layout.positions]
+        named = max(position for position, name in enumerate(header.names) if name.strip()) + 1
+        spare = len(first_rows[0]) >= named and not "".join(first_rows[0][len(header.names) :]).strip()
+        width = len(first_rows[0]) if spare else len(header.names)
+        wanted = [str(position) for position in header.positions]
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(self.text.data),
@@ -98,7 +127,12 @@ class _Body:
                     invalid_row_handler=self._skip_if_blank,
                 ),
                 pyarrow.csv.ConvertOptions(
-                    check_utf8=False, include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+                    check_utf8=False,
+                    include_columns=wanted,
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    null_values=self.blanks,
+                    strings_can_be_null=bool(self.blanks),
+                    quoted_strings_can_be_null=False,
                 ),
             )
         except pa.ArrowInvalid as error:
@@ -106,7 +140,7 @@ class _Body:
             raise LogError(f"{self.text.name}: cannot be read as a table ({str(error)[:200]!r}).") from None
         if self._has_quotes and self.text.data.count(b"\n") > self.header_line + table.num_rows:
             self._check_rows(width)  # a quotation mark that is never closed swallows rows without an error
-        return {int(name): table[name] if self.quoted else _unquote(table[name]) for name in wanted}
+        return {int(name): table[name].fill_null("") if self.quoted else _unquote(table[name]) for name in wanted}
 
     def place(self, row: int) -> str:
         return f"line {next(itertools.islice(self._records(), row, None))[0]}"
@@ -118,10 +152,10 @@ class _Body:
     def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.replace(self.delimiter, "").strip() else "skip"
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
+    def _records(self, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
         lines = itertools.islice(self.text.lines(), self.header_line, None)
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=True)
+        reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=strict)
         line = self.header_line + 1
         try:
             for cells in reader:

@@ -7,7 +7,20 @@ from ktlib.logs.log import Log
 
 
 def describe(log: Log) -> dict[str, float]:
-    """The counts by which both papers describe their data. A pair is one student on one skill."""
+    """The counts by which both papers describe their data.
+
+    Args:
+        log: The answers to count.
+
+    Returns:
+        Each count by its name. A pair is one student on one skill, and actions include hints and retries.
+
+    Example:
+        >>> import pandas as pd, ktlib as kt
+        >>> counts = kt.describe(kt.read_log(pd.DataFrame({"student": "al", "skill": "area", "correct": [0, 1]})))
+        >>> counts["answers"], counts["right"]
+        (2, 1)
+    """
     student, skill = log.codes("student"), log.codes("skill")
     starts = log.sequences.starts
     pairs = log.sequences.rows[starts]
@@ -15,13 +28,17 @@ def describe(log: Log) -> dict[str, float]:
     per_pair = np.diff(starts, append=len(log))
     skills_each = np.bincount(student[pairs])
     right = np.bincount(skill, log.correct) / per_skill
-    later_actions = sum(np.nansum(log.numbers(name)) for name in ("hints", "retries") if log.has(name))
+    more_actions = sum(
+        (np.nan_to_num(log.numbers(name)) for name in ("hints", "retries") if log.has(name)), np.zeros(len(log))
+    )
+    if "unfinished" in log.marks.rows:  # such a step holds nothing besides its hints and retries
+        more_actions -= (log.marks.rows["unfinished"] == 1).to_numpy() & (more_actions > 0)
     counts = {
         "answers": len(log),
         "students": len(log.students),
         "skills": len(log.skills),
         "right": log.correct.sum(dtype=np.int64),
-        "actions": len(log) + int(later_actions),
+        "actions": len(log) + int(more_actions.sum()),
         "median_skills_per_student": np.median(skills_each),
         "upper_quartile_skills_per_student": np.quantile(skills_each, 0.75),
         "median_answers_per_student": np.median(per_student),

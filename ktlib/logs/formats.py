@@ -1,25 +1,34 @@
 """One small description per export format, and how a header is matched to one."""
 
+import codecs
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ktlib.errors import LogError, listing, suggest
 
 REQUIRED = ("student", "skill", "correct")
-ROLES = (*REQUIRED, "item", "time", "order", "duration", "hints", "retries", "widget")
+ROLES = (*REQUIRED, "item", "time", "order", "attempt", "duration", "hints", "retries", "widget")
 RECORD_IDS = ("Transaction Id", "order_id", "log_id", "problem_log_id")
-KC_COLUMN = re.compile(r"\s*kc[\s_]*\((.*)\)(?:\.\d+)?\s*", re.IGNORECASE)
+KC_COLUMN = re.compile(r"\s*kc(?:[\s_]*\((.*)\)|\.\.?(.+?)\.)(?:\.\d+)?\s*", re.IGNORECASE)  # R writes KC..Name.
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = re.compile(
+    r"([a-z]{3,9},? )?(\d{4}([-/.])\d\d?\3\d\d?|\d\d?([-/])\d\d?\4\d\d(\d\d)?|\d\d?\.\d\d?\.(\d{4}|\d\d(?= \d))"
+    rf"|\d\d?/\d\d?(?= \d\d?:)|\d\d?[ -]{_MONTH}[ ,-]+\d+|{_MONTH}\.? \d\d?(th|st|nd|rd)?,? \d+)([T ,:].{{,50}})?"
+    r"|1\d{9}(\d{3}){,3}(\.\d+)?",  # since 1970
+    re.IGNORECASE,
+)
 ANY_KC_MODEL = "\0"  # for a caller that wants only the header
-AUTOMATIC_KC_MODELS = ("single-kc", "unique-step")
+AUTOMATIC_KC_MODELS = ("singlekc", "uniquestep")
 
 
 @dataclass(frozen=True)
 class Format:
     """A format is recognised by its `signature` columns, and gives each role's headers, best first.
 
-    Besides the roles that users can map, `step` qualifies the item, `date` the time, and `skill_name`
-    the skill. With an `attempt` role, rows are actions, to be rolled up into answers.
+    Besides the roles that users can map, `step` qualifies an item that was not mapped, `date` the time, and `skill_name`
+    the skill. With an `attempt` role, rows are actions, to be rolled up into answers; without their numbers,
+    `view`, `session` and `visit` tell one visit to a step from the next.
     """
 
     name: str
@@ -29,6 +38,7 @@ class Format:
     id_separator: str | None = None  # joins several skills in a `skill_id` column
     names_hints: bool = False  # the outcome says whether the first action was a hint
     no_skill: str | None = None
+    actions: bool = False  # a row is an action, whether or not attempts are numbered
 
 
 PLAIN = Format(
@@ -54,7 +64,10 @@ PLAIN = Format(
         "item": ("item", "item_id", "problem_id", "problem", "problem_name", "question_id", "question"),
         "time": ("time", "timestamp", "datetime", "start_time", "date"),
         "date": ("date",),
+        "zone": ("time_zone",),
         "order": ("order",),
+        "attempt": ("attempt", "attempt_number", "attempt_no", "attempt_num", "Attempt At Step"),
+        "milliseconds": ("ms_first_response",),
         "duration": ("duration", "duration (sec)", "seconds", "response_time", "time_taken"),
         "hints": ("hints", "hint_count"),
         "retries": ("retries",),
@@ -69,31 +82,41 @@ _STEPS = {
     "duration": ("Step Duration (sec)", "Gap To Next Step Start (sec)"),
     "hints": ("Hints",),
     "retries": ("Incorrects",),
+    "corrects": ("Corrects",),
+    "view": ("Problem View",),
+    "sample": ("Sample", "Sample Name"),
 }
 _ASSISTMENTS = {
     **PLAIN.roles,
-    "milliseconds": ("ms_first_response",),
+    "attempt": (),
     "attempts": ("attempt_count",),
     "first_action": ("first_action",),
     "original": ("original",),
     "widget": ("answer_type", "problem_type"),
 }
+_TRANSACTIONS = Format(
+    "DataShop transactions",
+    ("Anon Student Id", "Attempt At Step", "Outcome"),
+    {
+        "student": ("Anon Student Id",),
+        "correct": ("Outcome",),
+        "attempt": ("Attempt At Step",),
+        "item": ("Problem Name",),
+        "step": ("Step Name",),
+        "time": ("Time",),
+        "zone": ("Time Zone",),
+        "duration": ("Duration (sec)",),
+        "widget": ("Action",),
+        "sample": ("Sample Name", "Sample"),
+        "view": ("Problem View",),
+        "session": ("Session Id",),
+        "visit": ("Problem Start Time",),
+    },
+    datashop=True,
+    actions=True,
+)
 FORMATS = (
-    Format(
-        "DataShop transactions",
-        ("Anon Student Id", "Attempt At Step", "Outcome"),
-        {
-            "student": ("Anon Student Id",),
-            "correct": ("Outcome",),
-            "attempt": ("Attempt At Step",),
-            "item": ("Problem Name",),
-            "step": ("Step Name",),
-            "time": ("Time",),
-            "duration": ("Duration (sec)",),
-            "widget": ("Action",),
-        },
-        datashop=True,
-    ),
+    _TRANSACTIONS,
     Format(
         "KDD Cup steps",
         ("Anon Student Id", "Correct First Attempt"),
@@ -107,6 +130,7 @@ FORMATS = (
         datashop=True,
         names_hints=True,
     ),
+    replace(_TRANSACTIONS, signature=("Anon Student Id", "Step Name", "Outcome")),
     Format("ASSISTments 2012", ("problem_log_id", "user_id", "correct"), _ASSISTMENTS, id_separator="_"),
     Format("ASSISTments 2009", ("order_id", "user_id", "ms_first_response"), _ASSISTMENTS, id_separator="_"),
     Format("ASSISTments 2009", ("order_id", "user_id", "original"), _ASSISTMENTS, id_separator="_"),
@@ -135,86 +159,147 @@ def kc_columns(header: Sequence[str]) -> dict[str, list[int]]:
     models: dict[str, list[int]] = {}
     for position, name in enumerate(header):
         if match := KC_COLUMN.fullmatch(name):
-            models.setdefault(match[1].strip(), []).append(position)
+            models.setdefault((match[2] or match[1]).strip(), []).append(position)
     return models
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     """A header, understood: its format, and the position of each role's column."""
 
     format: Format
-    header: Sequence[str]
+    names: Sequence[str]
     roles: Mapping[str, int]
     skills: Sequence[int]
     kept: Mapping[str, int] = field(default_factory=dict)
+    dates: Sequence[int] = ()  # other columns that could give the order
 
     @property
     def positions(self) -> list[int]:
-        return sorted({*self.roles.values(), *self.skills, *self.kept.values()})
+        return sorted({*self.roles.values(), *self.skills, *self.kept.values(), *self.dates})
 
-    def __str__(self) -> str:
-        used = {"skill": self.skills[0], **self.roles}
-        pairs = (f"{role} = {self.header[used[role]].strip()!r}" for role in ROLES if role in used)
-        return f"{self.format.name} ({', '.join(pairs)})"
+    @property
+    def used(self) -> dict[str, str]:
+        """The header of each role."""
+        return {role: self.names[at].strip() for role, at in {"skill": self.skills[0], **self.roles}.items()}
 
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller said about the columns."""
+    """The options of `read_log` that say how to understand a file."""
 
-    columns: Mapping[str, str]
-    kc_model: str | None
-    keep: Sequence[str]
+    columns: Mapping[str, str | None]
+    kc_model: str | None = None
+    keep: Sequence[str] = ()
+    day_first: bool | None = None
+    newest_first: bool | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         for role in self.columns:
             if role not in ROLES:
                 raise LogError(f"columns: {role!r} is not a role. {suggest(role, ROLES)}")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise LogError(f"encoding: {self.encoding!r} is not an encoding, such as 'cp1251' or 'gbk'.") from None
 
-    def fit(self, header: Sequence[str]) -> int:
+    def fit(self, names: Sequence[str]) -> int:
         """How many of the three required roles a row would supply, were it the header."""
-        spelt = {spelling(name) for name in header}
-        found = self._wanted(_format_of(spelt))
+        spelt = {spelling(name) for name in names}
+        found = self._wanted(self.format(names))
         has = {role: any(spelling(name) in spelt for name in found.get(role, ())) for role in REQUIRED}
-        return has["student"] + has["correct"] + (has["skill"] or bool(kc_columns(header)))
+        return has["student"] + has["correct"] + (has["skill"] or bool(kc_columns(names)))
 
-    def layout(self, header: Sequence[str], source: str) -> Layout:
-        spelt = [spelling(name) for name in header]
-        format = _format_of(set(spelt))
-        kept = {name: _named(name, header, source) for name in self.keep}
-        roles = {role: _named(name, header, source) for role, name in self.columns.items()}
-        taken = {spelt[position] for position in roles.values()}
-        qualifiers = {"step": "item", "date": "time", "skill_name": "skill", "milliseconds": "duration"}
-        for role, names in self._wanted(format).items():
-            if role not in roles and qualifiers.get(role) not in self.columns:
-                present = [name for name in names if spelling(name) in set(spelt) - taken]
-                if present:
-                    roles[role] = _named(present[0], header, source)
-        for qualifier in ("date", "skill_name"):
-            if roles.get(qualifier) == roles.get(qualifiers[qualifier]):
-                roles.pop(qualifier, None)
-
-        if self.kc_model is not None or ("skill" not in roles and kc_columns(header)):
+    def header(self, names: Sequence[str], source: str, peek: Callable[[int], list[str]] = lambda _: []) -> Header:
+        """Give the columns their roles. `peek` gives the first cells of the column at a position."""
+        format = self.format(names)
+        roles = self._roles(format, names, source)
+        if self.kc_model is not None or ("skill" not in roles and kc_columns(names)):
             roles = {role: position for role, position in roles.items() if not role.startswith("skill")}
-            skills = _kc_model(kc_columns(header), self.kc_model, source)
+            skills = _kc_model(kc_columns(names), self.kc_model, source)
         else:
             skills = [roles.pop("skill")] if "skill" in roles else []
-        missing = [role for role in REQUIRED if not (skills if role == "skill" else role in roles)]
-        if missing:
-            raise LogError(
-                f"{source}: found no column for {' or '.join(missing)} among {listing(header)}. "
-                f"Name it, as in columns={{{missing[0]!r}: 'My header'}} or --column {missing[0]}='My header'."
-            )
-        return Layout(format, header, roles, skills, kept)
+        if missing := [role for role in REQUIRED if not (skills if role == "skill" else role in roles)]:
+            raise LogError(f"{source}: {_what_is_missing(missing, names, peek)}")
+        dates = []
+        if format is PLAIN and "time" not in self.columns and not self.columns.get("order"):
+            used = {*skills, *(position for role, position in roles.items() if role != "date")}
+            dates = [at for at, name in enumerate(names) if at not in used and _holds_times(name, peek(at))]
+        return Header(format, names, roles, skills, {name: _named(name, names, source) for name in self.keep}, dates)
+
+    def _roles(self, format: Format, names: Sequence[str], source: str) -> dict[str, int]:
+        roles = {role: _named(name, names, source) for role, name in self.columns.items() if name}
+        spelt = {spelling(name) for name in names}
+        free = spelt - {spelling(names[position]) for role, position in roles.items() if role != "order"}
+        qualifiers = {"skill_name": "skill", "milliseconds": "duration"}
+        for role, wanted in self._wanted(format).items():
+            present = [name for name in wanted if spelling(name) in free]
+            if present and role not in roles and qualifiers.get(role) not in self.columns:
+                roles[role] = _named(present[0], names, source)
+        needless = [
+            name for name, of in (("date", "time"), ("skill_name", "skill")) if roles.get(name) == roles.get(of)
+        ]
+        needless += [] if "time" in roles else ["date", "zone"]
+        needless += ["milliseconds"] if "duration" in roles and format is PLAIN else []
+        needless += ["view", "session", "visit"] if "attempt" in roles else []
+        return {role: position for role, position in roles.items() if role not in needless}
 
     def _wanted(self, format: Format) -> dict[str, tuple[str, ...]]:
-        named = {role: (name,) for role, name in self.columns.items()}
+        named = {role: (name,) if name else () for role, name in self.columns.items()}
         return {"skill": PLAIN.roles["skill"], "record": RECORD_IDS, "row": ("Row",), **format.roles, **named}
 
+    def format(self, names: Sequence[str]) -> Format:
+        """The first format whose signature is there. A column that the caller mapped counts under any name."""
+        spelt = {spelling(name) for name in names}
+        for format in FORMATS:
+            roles = {role for role, name in self.columns.items() if name}
+            if format.datashop:  # its signatures are short, so the rest must be plainly DataShop's
+                roles &= {"student"} if kc_columns(names) else set()
+            mapped = {spelling(name) for role in roles for name in format.roles.get(role, ())}
+            if {spelling(name) for name in format.signature} <= spelt | mapped:
+                return format
+        return PLAIN
 
-def _format_of(spelt: set[str]) -> Format:
-    return next(format for format in FORMATS if all(spelling(name) in spelt for name in format.signature))
+
+def _holds_times(name: str, cells: list[str]) -> bool:
+    if spelling(name) in map(spelling, PLAIN.roles["time"]):
+        return True
+    cells = [cell.strip() for cell in cells if re.search(r"\d", cell)]
+    is_id = re.search(r"(?i:(^|[\W_])id)$|I[dD]$", name.strip())
+    return not is_id and sum(bool(DATE.fullmatch(cell)) for cell in cells) > 0.9 * len(cells)
+
+
+def _what_is_missing(missing: list[str], names: Sequence[str], peek: Callable[[int], list[str]]) -> str:
+    """Why a table has no columns for these roles, and what to do."""
+    marks = [
+        at
+        for at in range(len(names))
+        if re.fullmatch(r"(?i)([01](\.0)?|true|false)+", "".join(peek(at)).replace(" ", ""))
+    ]
+    if len(missing) == 3 and any(
+        re.fullmatch(r"(?i)[01](\.0)?|true|false|(in)?correct", name.strip()) for name in names[1:]
+    ):
+        return (
+            f"the table seems to have no header: its first row is {listing(names, 8)}. "
+            "Add a first line that names the columns, such as student,skill,correct."
+        )
+    scores = [at for at in range(1, len(names)) if re.fullmatch(r"[\d.,]+", "".join(peek(at)).replace(" ", ""))]
+    one_row_each = (
+        len(set(peek(0))) == len(peek(0))
+        and missing in (["skill"], ["skill", "correct"])
+        and max(len(scores), len(marks)) >= 3
+    )
+    if one_row_each or ({"skill", "correct"} <= set(missing) and len(marks) >= 2):
+        return (
+            "this looks like a gradebook, with a column for each question. ktlib needs a row for each answer, with "
+            "its student, skill and outcome: reshape it, as pandas.melt does, and add each question's skill. "
+            "If it has a row for each answer already, name the columns with columns= (--column)."
+        )
+    return (
+        f"found no column for {' or '.join(missing)} among {listing(names)}. "
+        f"Name it, as in columns={{{missing[0]!r}: 'My header'}} or --column {missing[0]}='My header'."
+    )
 
 
 def _named(name: str, header: Sequence[str], source: str) -> int:
@@ -229,17 +314,17 @@ def _named(name: str, header: Sequence[str], source: str) -> int:
 
 
 def _kc_model(models: dict[str, list[int]], wanted: str | None, source: str) -> list[int]:
-    folded = {name.casefold(): positions for name, positions in models.items()}
+    folded = {spelling(name): positions for name, positions in models.items()}
     if wanted == ANY_KC_MODEL:
         return next(iter(models.values()), [0])
     if wanted is not None:
-        if found := models.get(wanted) or folded.get(wanted.casefold()):
+        if found := models.get(wanted) or folded.get(spelling(wanted)):
             return found
         advice = suggest(wanted, models) if models else "It has no 'KC (...)' columns, so leave kc_model out."
         raise LogError(f"{source}: there is no KC model {wanted!r}. {advice}")
     if "default" in folded:
         return folded["default"]
-    own = [name for name in models if name.casefold() not in AUTOMATIC_KC_MODELS]
+    own = [name for name in models if spelling(name) not in AUTOMATIC_KC_MODELS]
     if len(own) == 1:
         return models[own[0]]
     raise LogError(f"{source}: choose a KC model with kc_model= (--kc-model): {listing(models)}.")

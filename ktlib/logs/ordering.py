@@ -1,103 +1,215 @@
-"""Which records are one and the same, and the order in which a student gave them."""
+"""The order in which each student answered. Two plausible orders that disagree are an error."""
 
 from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from ktlib.errors import LogError
-from ktlib.logs import skills
-from ktlib.logs.log import stable_order
+from ktlib.logs.formats import Request
+from ktlib.logs.log import sequences_by, stable_order
+from ktlib.logs.times import DOUBTFUL, OTHER_DATE, OTHER_READING, is_calendar
 
 
-def merge_repeats(records: pd.DataFrame, column: str, notes: Counter[str]) -> pd.DataFrame:
-    """Merge the rows that share a value of `column`, if each value is one student's one answer.
+class Order(NamedTuple):
+    """Columns of the records, by the part that they play."""
 
-    Otherwise the column is only an order, such as 1, 2, 3 for each student, and nothing is merged.
-    """
-    if column not in records or pd.Index(records[column]).is_unique or not _varies(records[column]):
-        return records
-    group, distinct = records[column].factorize()
-    blank = group < 0
-    group[blank] = len(distinct) + np.arange(blank.sum())
-    groups = len(distinct) + blank.sum()
-    first = np.empty(groups, np.int64)
-    first[group[::-1]] = np.arange(len(group))[::-1]
-    for name in {"student", "item", "outcome", "time"} & set(records):
-        codes = records[name].factorize()[0]
-        if (codes != codes[first][group]).any():
-            return records
-    notes["repeats of a record id, merged"] += len(records) - groups
-    merged = records.take(first).assign(skill=skills.unite(records["skill"].array, group, groups))
-    return merged.sort_index().reset_index(drop=True)
+    clocks: list[str]  # times that sort the rows
+    numbers: list[str]  # ids and the like, which break their ties
+    numbers_first: bool
+    witnesses: list[str]  # columns that sort nothing, and must agree with the result
+
+    @property
+    def keys(self) -> list[str]:
+        return self.numbers + self.clocks if self.numbers_first else self.clocks + self.numbers
 
 
-def in_order(records: pd.DataFrame, order_first: bool, notes: Counter[str], source: str) -> pd.DataFrame:
-    """Records sorted by student and then by when they were given."""
-    student = records["student"].cat.codes.to_numpy()
-    names = [name for name in ("order", "record", "row") if name in records and _varies(records[name])]
-    if "row" in names and "record" in names and records["record"].dtype == "str":
-        names.remove("record")  # DataShop's Row follows the actions, and its Transaction Id is a hash
-    numbered = {name: _key(records[name], student) for name in names}
-    if _varies(records["file"]) and names:
-        # Numbers that start again in each file order nothing across files.
-        clash = pd.DataFrame({"s": student, "n": numbered[names[0]], "f": records["file"]}).drop_duplicates()
-        if names[0] == "row" or clash.duplicated(["s", "n"]).any():
-            numbered = {"file": records["file"].to_numpy(), **numbered}
-    keys = list(numbered.values())
+def choose(records: pd.DataFrame, request: Request, id_is_order: bool) -> Order:
+    """What sorts the rows: the column that the caller named, or else dates, or else numbers."""
+    numbers = _numbers(records)
+    others, doubtful = ([name for name in records if name.startswith(kind)] for kind in (OTHER_DATE, DOUBTFUL))
+    times = ["instant" if "instant" in records else "time"] if "time" in records and varies(records["time"]) else []
+    if request.columns.get("order") or "time" in request.columns:
+        return Order(times, numbers, bool(request.columns.get("order")), [])
+    numbered = numbers[:1] == ["order"] and _never_repeats(records, "order")
+    if not times or not is_calendar(records["time"]):
+        return Order(others, numbers, numbered, others + ([] if numbered else times + doubtful))
+    if numbered:
+        return Order(times, numbers, True, times + others)
+    is_order = "record" in numbers and id_is_order and _never_repeats(records, "record")
+    return Order(times + others, numbers, False, others + doubtful + ["record"] * is_order)
 
-    times = [_key(records[name], student) for name in ("time", "other_time") if name in records]
-    if not times or not _varies(records["time"]):
-        order = _sort([student, *keys])
-    else:
-        # A column of order that never repeats for a student says more than times, which may be coarse.
-        exact = names[:1] == ["order"] and not _ties(student, keys[:1], _sort([student, keys[0]]))
-        readings = [[*keys, time] if order_first or exact else [time, *keys] for time in times]
-        keys, order = readings[0], _sort([student, *readings[0]])
-        if len(readings) == 2:
-            if not np.array_equal(order, _sort([student, *readings[1]])):
-                raise LogError(
-                    f"{source}: the dates could have the day or the month first, and the order of the answers "
-                    "depends on which. Say day_first=True or False (--day-first or --month-first)."
-                )
-            notes["dates read with the month first; the order is the same either way"] += len(order)
-        notes["blank times, kept in place"] += records["time"].isna().sum()
-    if keys:
-        notes["ties in time or order, broken by record id and then by place in the file"] += _ties(
-            student,
-            keys[1:2] if next(iter(numbered), "") == "file" and len(keys) == len(numbered) else keys[:1],
-            order,
+
+def sort(records: pd.DataFrame, order: Order, request: Request, source: str) -> pd.DataFrame:
+    """Records sorted by student and then by when they were given. The index keeps their old places."""
+    student = students(records)
+    keys = {name: key(records[name], student) for name in order.keys}
+    last = []
+    if request.newest_first:
+        for name in set(order.numbers) - {"file"} if order.clocks else ():  # numbered as they were listed?
+            keys[name] = -keys[name] if _falls(student, keys[name], keys[order.clocks[0]]) else keys[name]
+        last = [records["file"].to_numpy(), -np.arange(len(records))]
+    rows = lexical_order([student, *keys.values(), *last])
+    for name in (name for name in records if name.startswith(OTHER_READING) and order.clocks):
+        other = keys | {order.clocks[0]: key(records[name].fillna(records["time"]), student)}
+        if not np.array_equal(rows, lexical_order([student, *other.values(), *last])):
+            raise LogError(
+                f"{source}: the dates could have the day, the month or the year first, and the order of the answers "
+                "depends on which. Say day_first=True or False (--day-first or --month-first), or write years "
+                "with four digits if they come first."
+            )
+    return records if (np.diff(rows) == 1).all() else records.take(rows)
+
+
+def check(records: pd.DataFrame, order: Order, request: Request, headers: Mapping[str, str], source: str) -> None:
+    """Stop if the sorted records hold another plausible order."""
+    for name in order.witnesses:
+        # A time that may be a duration can only speak where the dates do not.
+        runs = _tied(records, order.clocks if name.startswith(DOUBTFUL) else [])
+        if (back := runs & (np.diff(key(records[name], students(records))) < 0)).any():
+            _disagree(name, records["student"].iloc[back.argmax()], order, headers, source)
+    if request.newest_first is None and order.clocks and not order.numbers_first and _ties_in_doubt(records, order):
+        raise LogError(
+            f"{source}: some answers share a time, and the rows are not oldest first, so the order of those answers "
+            "is not known. Say newest_first=True (--newest-first) if the later of them is listed first, or else "
+            "newest_first=False (--oldest-first)."
         )
-    return records if (np.diff(order) == 1).all() else records.take(order).reset_index(drop=True)
 
 
-def _varies(column: pd.Series) -> bool:
+def count(records: pd.DataFrame, order: Order, notes: Counter[str]) -> None:
+    """Note what sorting did."""
+    student, place = students(records), records.index.to_numpy()
+    if ((np.diff(place) < 0) & (np.diff(student) == 0)).any():
+        notes["rows moved by sorting"] += (place != place[lexical_order([student, place])]).sum()
+    if lead := [name for name in order.keys if name != "file"][:1]:
+        ties = _tied(records, order.keys[: order.keys.index(lead[0]) + 1]).sum()
+        notes["ties in time or order, broken by record id and then by place in the file"] += ties
+    if order.clocks and "time" in records:
+        notes["blank times, kept in place"] += records["time"].isna().sum()
+        if any(name.startswith(OTHER_READING) for name in records):
+            notes["dates that could be read in two ways; the order is the same either way"] += len(records)
+
+
+def in_words(order: Order, request: Request, headers: Mapping[str, str]) -> str:
+    """What gave the order, for `Log.origin`."""
+    keys = ["file" if name == "file" else repr(_header(name, headers)) for name in order.keys]
+    return "ordered by " + ", then ".join([*keys, "place in the file" + ", last first" * bool(request.newest_first)])
+
+
+def clock(records: pd.DataFrame, order: Order) -> pd.Series | None:
+    """The column by which these answers can be placed among those of another log."""
+    names = [*order.keys, *order.witnesses, "time"]
+    for name in (name for name in names if name in ("instant", "time", "order", "record") and name in records):
+        if records[name].dtype != "str" and records[name].notna().any():
+            return records[name].rename("time" if name == "instant" else name)
+    return None
+
+
+def students(records: pd.DataFrame) -> np.ndarray:
+    return records["student"].array.codes
+
+
+def varies(column: pd.Series) -> bool:
     present = column.dropna()
     return len(present) > 0 and bool((present != present.iloc[0]).any())
 
 
-def _key(column: pd.Series, student: np.ndarray) -> np.ndarray:
-    """Values that sort as the column does. A blank takes the value of the student's previous row."""
+def key(column: pd.Series, student: np.ndarray) -> np.ndarray:
+    """Numbers that sort as the column does. A blank takes the value of the student's previous row."""
     if column.dtype == "str":  # digits inside an id count as numbers
         column = column.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True)
     if column.hasnans or column.dtype == "str":
         ranks = pd.Series(column.factorize(sort=True)[0]).where(column.notna().to_numpy())
         return ranks.groupby(student).ffill().fillna(-1).to_numpy()
-    return column.to_numpy(np.int64 if column.dtype == "Int64" else None)
+    values = column.to_numpy(np.int64 if column.dtype == "Int64" else None)
+    return values.view(np.int64) if values.dtype.kind == "M" else values
 
 
-def _sort(keys: list[np.ndarray]) -> np.ndarray:
+def lexical_order(keys: list[np.ndarray]) -> np.ndarray:
     """A stable sort by student and then by each key. Most exports have each student's rows in order."""
     order = stable_order(keys[0])
     undecided = np.ones(max(len(order) - 1, 0), bool)
-    for key in keys:
-        key = key[order]
-        if (undecided & (key[1:] < key[:-1])).any():
+    for values in keys:
+        values = values[order]
+        if (undecided & (values[1:] < values[:-1])).any():
             return np.lexsort(keys[::-1])
-        undecided &= key[1:] == key[:-1]
+        if not (undecided := undecided & (values[1:] == values[:-1])).any():
+            break
     return order
 
 
-def _ties(student: np.ndarray, keys: list[np.ndarray], order: np.ndarray) -> int:
-    same = [key[1:] == key[:-1] for key in (key[order] for key in [student, *keys])]
-    return int(np.logical_and.reduce(same).sum())
+def _numbers(records: pd.DataFrame) -> list[str]:
+    """The columns that number the rows, after "file" if the numbers start again in each file."""
+    names = [name for name in ("order", "record", "row") if name in records and varies(records[name])]
+    if "row" in names and "record" in names and records["record"].dtype == "str":
+        names.remove("record")  # DataShop's Row follows the actions, and its Transaction Id is a hash
+    if names and varies(records["file"]):
+        used = records[["student", names[0], "file"]].drop_duplicates()
+        if names[0] == "row" or used[names[0]].hasnans or used.duplicated(["student", names[0]]).any():
+            return ["file", *names]
+    return names
+
+
+def _never_repeats(records: pd.DataFrame, name: str) -> bool:
+    student = students(records)
+    values = key(records[name], student)
+    rows = lexical_order([student, values])
+    return not ((np.diff(student[rows]) == 0) & (np.diff(values[rows]) == 0)).any()
+
+
+def _tied(records: pd.DataFrame, names: list[str]) -> np.ndarray:
+    """For each row but the first, whether it has the student and these values of the row before."""
+    student = students(records)
+    return np.logical_and.reduce(
+        [np.diff(values) == 0 for values in [student, *(key(records[name], student) for name in names)]]
+    )
+
+
+def _falls(student: np.ndarray, numbers: np.ndarray, time: np.ndarray) -> bool:
+    """Whether times mostly fall as the numbers rise."""
+    rows = lexical_order([student, numbers])
+    return bool(np.sign(np.diff(time[rows]))[np.diff(student[rows]) == 0].sum() < 0)
+
+
+def _ties_in_doubt(records: pd.DataFrame, order: Order) -> bool:
+    """Whether different answers share a time, while the numbering that breaks their tie does not follow time."""
+    tied = _tied(records, [*order.clocks, "file"])
+    if tied.any():
+        tied &= records[order.clocks[0]].notna().to_numpy()[1:]  # a blank time has its own rule
+    if not tied.any():
+        return False
+    student, file = students(records), records["file"].to_numpy()
+    differ = [np.diff(records[name].array.codes) != 0 for name in ("skill", "item") if name in records]
+    if not (tied & np.logical_or.reduce([*differ, np.diff(records["outcome"]) != 0])).any():
+        return False
+    number = next((name for name in order.numbers if name != "file"), None)
+    if number and (number == "order" or records[number].dtype == "str"):
+        return False
+    place, time = key(records[number or "source_row"], student), key(records[order.clocks[0]], student)
+
+    by_skill = sequences_by(student, records["skill"].array.codes.astype(np.int32) + 1)
+    # A file that is sorted by skill is sound, so a skill's own answers have the first word.
+    for rows, same_run in ((by_skill.rows, ~by_skill.first[1:]), (np.arange(len(records)), np.diff(student) == 0)):
+        steps = np.diff(place[rows])[same_run & (np.diff(file[rows]) == 0) & (np.diff(time[rows]) != 0)]
+        if len(steps):
+            return bool((steps < 0).mean() >= 0.25)
+    steps = np.diff(time[np.argsort(place, kind="stable")])  # each student may have only one time
+    return bool((steps <= 0).all() and (steps < 0).sum() >= 5)
+
+
+def _header(name: str, headers: Mapping[str, str]) -> str:
+    return headers.get("time" if name == "instant" else name) or name.removeprefix(OTHER_DATE).removeprefix(DOUBTFUL)
+
+
+def _disagree(name: str, student: str, order: Order, headers: Mapping[str, str], source: str) -> NoReturn:
+    header, role = _header(name, headers), "order" if name == "record" else "time"
+    lead = next((key for key in order.keys if key not in ("file", name)), None)
+    instead = {"time" if lead in order.clocks else "order": _header(lead, headers)} if lead else {"time": None}
+    doubt = " (which could be a duration, or a clock that starts again)" if name == "time" and not order.clocks else ""
+    raise LogError(
+        f"{source}: column {header!r}{doubt} and {repr(_header(lead, headers)) if lead else 'the order of the rows'} "
+        f"put the answers of student {student!r} in different orders. Say which is right: columns={ {role: header} } "
+        f"(--column {role}={header!r}), or columns={instead}."
+    )

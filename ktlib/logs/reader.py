@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,99 +14,135 @@ import pyarrow
 
 from ktlib.errors import LogError
 from ktlib.limits import check_limit
-from ktlib.logs import skills
-from ktlib.logs.actions import roll_up
-from ktlib.logs.formats import ANY_KC_MODEL, Request, kc_columns, spelling
-from ktlib.logs.log import Log, labelled, stack, tidy
-from ktlib.logs.ordering import in_order, merge_repeats
+from ktlib.logs import ordering, repeats, skills, times
+from ktlib.logs.actions import WHOLE_ANSWER, roll_up
+from ktlib.logs.formats import ANY_KC_MODEL, PLAIN, ROLES, Request, kc_columns, spelling
+from ktlib.logs.identity import Marks
+from ktlib.logs.log import ALWAYS, OPTIONAL, Log, labelled, stack, tidy
 from ktlib.logs.records import read_records
-from ktlib.logs.sources import open_table
+from ktlib.logs.sources import Opened, Tabular, open_table
 from ktlib.logs.table import CORRECT, HINT, PARTIAL
 from ktlib.paths import PathLike
 
-Source: TypeAlias = PathLike | pd.DataFrame
-OPTIONAL = ("item", "time", "duration", "hints", "retries", "help", "widget")
-RESERVED = ("student", "skill", "correct", "source", "source_row", "help")
+Source: TypeAlias = PathLike | Tabular
+
+
+class _File(NamedTuple):
+    """What a source tells, besides its records."""
+
+    origin: str
+    headers: dict[str, str]  # of each role
+    skill_names: dict[str, str]  # by id
+    across_skills: bool
+    plain: bool
 
 
 def read_log(
     source: Source | Sequence[Source],
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | None] | None = None,
     kc_model: str | None = None,
     keep: Sequence[str] = (),
     day_first: bool | None = None,
+    newest_first: bool | None = None,
+    overlap: bool | None = None,
+    encoding: str | None = None,
     scaffolding: bool = True,
 ) -> Log:
-    """Read a file, a DataFrame, or several of them as one log. The header says which format it is.
+    """Read a file, a table, or several of them as one log. The header says which format it is.
 
     Args:
-        source: A path, a DataFrame, or a list of them, oldest first.
-        columns: Headers for roles that are not recognised, such as `{"student": "Pupil"}`. The roles are
-            student, skill, correct, item, time, order, duration, hints, retries and widget.
+        source: A path, a table of pandas, polars or Arrow, or a list of them, oldest first.
+        columns: Headers for roles, such as `{"student": "Pupil"}`, or None for a role that no column plays. The
+            roles are student, skill, correct, item, time, order, attempt, duration, hints, retries and widget.
         kc_model: Which `KC (...)` columns of a DataShop export give the skills.
         keep: Other columns to carry into `log.frame`, as text.
         day_first: Whether 3/4/2024 is in April. Needed only where the order of answers depends on it.
+        newest_first: Whether the later of two answers is listed first, where no time tells them apart.
+        overlap: Whether equal rows in different files are one answer, where no exact time or id says.
+        encoding: The encoding of text files, such as "cp1251". The default is UTF-8, or else Windows-1252.
         scaffolding: Whether to keep ASSISTments' scaffolding questions.
+
+    Returns:
+        Each student's first attempts, in order. `origin` says how they were read, and `notes` counts the rows that
+        were dropped, merged or moved.
+
+    Raises:
+        LogError: If a source is damaged, or could be read in two ways. The message names the option that settles it.
+
+    Example:
+        >>> import pandas as pd, ktlib as kt
+        >>> rows = pd.DataFrame({"Who": "al", "skill": "area", "correct": [1, 0], "day": ["2024-03-02", "2024-03-01"]})
+        >>> log = kt.read_log(rows, columns={"student": "Who"})
+        >>> log.correct.tolist(), log.notes
+        ([0, 1], {'rows moved by sorting': 2})
     """
-    request = Request(columns or {}, kc_model, [keep] if isinstance(keep, str) else keep)
+    keep = [keep] if isinstance(keep, str) else keep
+    request = Request(columns or {}, kc_model, keep, day_first, newest_first, encoding)
     sources = _named_sources(source)
     name = " + ".join(sources) if len(sources) < 4 else f"{next(iter(sources))} and {len(sources) - 1} more"
     notes: Counter[str] = Counter()
-    files = [_read_one(file, label, request, day_first, notes) for label, file in sources.items()]
-    parts, origins, names, across_skills = zip(*files, strict=True)
+    parts, files = zip(*(_read_one(file, label, request, notes) for label, file in sources.items()), strict=True)
+    headers = {role: header for file in reversed(files) for role, header in file.headers.items()}
+    records = repeats.by_id(_stacked(parts, name), "record", notes)
+    del parts
 
-    records = stack(_alike(parts, name))
-    del files, parts
-    records = in_order(merge_repeats(records, "record", notes), "order" in request.columns, notes, name)
+    plain = all(file.plain for file in files)
+    order = ordering.choose(records, request, plain and spelling(headers.get("record", "")) == "orderid")
+    records = repeats.by_content(ordering.sort(records, order, request, name), overlap, notes, name)
+    ordering.check(records, order, request, headers, name)
+    ordering.count(records, order, notes)
     if "attempt" in records:
-        records = roll_up(records, notes)
-    records = _answers(records, scaffolding, notes, name)
+        guessed = headers["attempt"] if plain and "attempt" not in request.columns else None
+        records = roll_up(records.reset_index(drop=True), guessed, notes, name)
+    records = _answers(records, scaffolding, notes, name).reset_index(drop=True)
 
-    known = {key: shown for found in names for key, shown in found.items()}
-    skill, skill_ids = skills.with_names(records["skill"].array, known) if known else (records["skill"], {})
-    frame = {
-        "student": records["student"],
-        "skill": skill,
-        "correct": (records["outcome"] == CORRECT).astype(np.int8),
-        "source": labelled(records["file"].to_numpy(), list(sources)),
-        "source_row": records["source_row"],
-    }
-    frame |= {column: records[column] for column in OPTIONAL if _informative(records, column)}
-    for kept in request.keep:
-        if kept in RESERVED:
-            raise LogError(f"keep: the log has a column {kept!r} of its own. Rename yours to keep it.")
-        frame.setdefault(kept, records[f"keep {kept}"])
+    skill_ids: dict[str, str] = {}
+    if known := {key: shown for file in files for key, shown in file.skill_names.items()}:
+        records["skill"], skill_ids = skills.with_names(records["skill"].array, known)
+    frame = _frame(records, list(sources), keep)
+    check_limit("skills", len(frame["skill"].cat.categories), name)
+    origin = "; ".join([*dict.fromkeys(file.origin for file in files), ordering.in_words(order, request, headers)])
     counts = {note: int(count) for note, count in notes.items() if count}
-    log = Log(
-        tidy(pd.DataFrame(frame, copy=False)),
-        name,
-        counts,
-        "; ".join(dict.fromkeys(origins)),
-        all(across_skills),
-        skill_ids,
-    )
-    check_limit("skills", len(log.skills), name)
+    # Equal slices of one DataFrame are different answers.
+    told_by = name + str([one.index[[0, -1]].tolist() for one in sources.values() if isinstance(one, pd.DataFrame)])
+    marks = Marks.of(frame, ordering.clock(records, order), told_by, **records.filter(["unfinished"]))
     pyarrow.default_memory_pool().release_unused()  # the cells' memory, which a fit can use
-    return log
+    return Log(frame, name, counts, origin, all(file.across_skills for file in files), skill_ids, marks)
 
 
-def kc_models(source: Source, columns: Mapping[str, str] | None = None) -> list[str]:
-    """The names of the KC models in a DataShop export."""
+def kc_models(
+    source: Source, columns: Mapping[str, str | None] | None = None, encoding: str | None = None
+) -> list[str]:
+    """The names of the KC models in a DataShop export.
+
+    Args:
+        source: A path or a table.
+        columns: As in `read_log`.
+        encoding: As in `read_log`.
+
+    Returns:
+        The names that `read_log` takes as `kc_model`, in the order of their columns.
+
+    Example:
+        >>> import pandas as pd, ktlib as kt
+        >>> kt.kc_models(pd.DataFrame({"student": ["al"], "correct": 1, "KC (Fine)": "circle", "KC (Unit)": "area"}))
+        ['Fine', 'Unit']
+    """
     ((name, file),) = _named_sources(source).items()
-    found = list(kc_columns(open_table(file, name, Request(columns or {}, ANY_KC_MODEL, ())).layout.header))
-    if not found:
+    request = Request(columns or {}, ANY_KC_MODEL, encoding=encoding)
+    if not (found := list(kc_columns(open_table(file, name, request).header.names))):
         raise LogError(f"{name}: there are no 'KC (...)' columns, so there are no KC models to compare.")
     return found
 
 
-def _named_sources(source: Source | Sequence[Source]) -> dict[str, Path | pd.DataFrame]:
+def _named_sources(source: Source | Sequence[Source]) -> dict[str, Opened]:
     given: list = list(source) if isinstance(source, list | tuple) else [source]
-    if not given or not all(isinstance(one, str | os.PathLike | pd.DataFrame) for one in given):
-        raise LogError("read_log needs a path, a DataFrame, or a list of them.")
-    named: dict[str, Path | pd.DataFrame] = {}
+    if not given or not all(isinstance(one, str | os.PathLike | Tabular) for one in given):
+        raise LogError("read_log needs a path, a DataFrame, an Arrow table, or a list of them.")
+    named: dict[str, Opened] = {}
     for one in given:
-        file = one if isinstance(one, pd.DataFrame) else Path(one).expanduser()
+        file = Path(one).expanduser() if isinstance(one, str | os.PathLike) else one
         base = file.name if isinstance(file, Path) else "DataFrame"
         labels = (base if copy == 1 else f"{base} ({copy})" for copy in itertools.count(1))
         named[next(label for label in labels if label not in named)] = file
@@ -117,44 +153,57 @@ def _named_sources(source: Source | Sequence[Source]) -> dict[str, Path | pd.Dat
     return named
 
 
-def _read_one(
-    source: Path | pd.DataFrame, name: str, request: Request, day_first: bool | None, notes: Counter[str]
-) -> tuple[pd.DataFrame, str, dict[str, str], bool]:
-    """A source's records, a description of it, its skills' names, and whether it is ordered across skills."""
+def _read_one(source: Opened, name: str, request: Request, notes: Counter[str]) -> tuple[pd.DataFrame, _File]:
     table = open_table(source, name, request)
-    layout = table.layout
-    records = read_records(table, day_first, notes)
+    format = table.header.format
+    records, headers = read_records(table, request, notes)
     if records.empty:
-        outcomes = layout.header[layout.roles["correct"]]
-        raise LogError(f"{name}: it has no outcomes. Column {outcomes!r} must say which answers were right.")
+        raise LogError(f"{name}: it has no outcomes. Column {headers['correct']!r} must say which answers were right.")
     names = {}
-    if "skill_name" in records and spelling(layout.header[layout.skills[0]]) == "skillid":
+    if "skill_name" in records and spelling(headers["skill"]) == "skillid":
         names = skills.names_of(records["skill"].array, records["skill_name"].array)
-    if (
-        layout.format.names_hints
-        or (records["outcome"] == HINT).any()
-        or {"attempt", "first_action"} & set(layout.roles)
-    ):
-        records["help"] = (records["outcome"] == HINT).astype(np.float32)
-    origin = str(layout) if table.across_skills else "three-line file"
-    return merge_repeats(records, "row", notes), origin, names, table.across_skills
+    hints = records["outcome"] == HINT
+    if format.names_hints or format.actions or hints.any() or {"help", "first_action"} & set(headers):
+        records["help"] = hints.astype(np.float32)
+    roles = ", ".join(f"{role} = {headers[role]!r}" for role in ROLES if role in headers)
+    origin = table.kind or f"{format.name} ({roles})"
+    origin += "" if table.encoding == "utf-8" else f", decoded as {table.encoding}"
+    return repeats.by_id(records, "row", notes), _File(origin, headers, names, table.across_skills, format is PLAIN)
 
 
-def _alike(parts: Sequence[pd.DataFrame], name: str) -> list[pd.DataFrame]:
-    """The files' records, numbered by file, with columns that can be stacked."""
-    for column in ("time", "record"):
+def _stacked(parts: Sequence[pd.DataFrame], name: str) -> pd.DataFrame:
+    """The files' records, one after another and numbered by file, with times that can be compared."""
+    for column in {column for part in parts for column in part} - {"seconds", "unfinished"}:
         if len({pd.api.types.is_numeric_dtype(part[column]) for part in parts if column in part}) > 1:
             raise LogError(f"{name}: the {column} column holds numbers in only some files. Write it one way.")
-    present = {column for part in parts for column in part}
-    alike = []
-    for number, part in enumerate(parts):
-        part = part.assign(file=np.int16(number))
-        if "attempt" in present and "attempt" not in part:
-            part["attempt"] = -1.0
-        if "other_time" in present and "other_time" not in part and "time" in part:
-            part["other_time"] = part["time"]
-        alike.append(part)
-    return alike
+    blanks = {"attempt": WHOLE_ANSWER} if any("attempt" in part for part in parts) else {}
+    records = stack(
+        [
+            part.assign(file=np.int16(number), **({} if "attempt" in part else blanks))
+            for number, part in enumerate(parts)
+        ]
+    )
+    if "time" in records:
+        times.check_units(records["time"], name)
+        if "zone" in records and records["time"].dtype.kind == "M":
+            records["instant"] = times.instants(records, name)
+    return records
+
+
+def _frame(records: pd.DataFrame, sources: list[str], keep: Sequence[str]) -> pd.DataFrame:
+    frame = {
+        "student": records["student"],
+        "skill": records["skill"],
+        "correct": (records["outcome"] == CORRECT).astype(np.int8),
+        "source": labelled(records["file"].to_numpy(), sources),
+        "source_row": records["source_row"],
+    }
+    frame |= {column: records[column] for column in OPTIONAL if _informative(records, column)}
+    for kept in keep:
+        if kept in (*ALWAYS, "help"):
+            raise LogError(f"keep: the log has a column {kept!r} of its own. Rename yours to keep it.")
+        frame.setdefault(kept, records[f"keep {kept}"])
+    return tidy(pd.DataFrame(frame, copy=False))
 
 
 def _answers(records: pd.DataFrame, scaffolding: bool, notes: Counter[str], name: str) -> pd.DataFrame:

@@ -9,16 +9,17 @@ import pyarrow.compute as pc
 
 from ktlib.limits import check_limit
 from ktlib.logs import skills
-from ktlib.logs.formats import spelling
+from ktlib.logs.actions import UNNUMBERED, WHOLE_ANSWER
+from ktlib.logs.formats import KC_COLUMN, Request, spelling
 from ktlib.logs.log import SKILL_SEPARATOR, labelled
 from ktlib.logs.table import CORRECT, HINT, NO_OUTCOME, Table, plain_numbers
-from ktlib.logs.times import read_times
+from ktlib.logs.times import time_columns
 
 
-def read_records(table: Table, day_first: bool | None, notes: Counter[str]) -> pd.DataFrame:
-    """The rows that have an outcome. `other_time` is there if day and month could be either way round."""
+def read_records(table: Table, request: Request, notes: Counter[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The rows that have an outcome, and the header of each role."""
     check_limit("rows", len(table), table.name)
-    roles = table.layout.roles
+    roles = table.header.roles
     student = table.labels(roles["student"])
     blank = student.isna()
     for position in table.cells if blank.any() else ():
@@ -26,9 +27,11 @@ def read_records(table: Table, day_first: bool | None, notes: Counter[str]) -> p
     header = _repeats_header(table, student)
     notes["repeated header lines, dropped"] += header.sum()
 
-    outcome = table.outcomes(roles["correct"], ~header)
+    outcome = table.outcomes(roles["correct"], ~header, notes)
     rows = (outcome != NO_OUTCOME) & ~header
-    notes["rows with no outcome, dropped"] += (~rows & ~header & ~blank).sum()
+    notes["rows with no outcome, dropped"] += (
+        (table.labels(roles["correct"]).isna() & ~blank).sum() if not rows.all() else 0
+    )
     if (nameless := rows & student.isna()).any():
         table.fail(roles["student"], nameless, "Give every answer its student, or remove the row.")
 
@@ -38,26 +41,32 @@ def read_records(table: Table, day_first: bool | None, notes: Counter[str]) -> p
     for role in ("help", "first_action"):
         if role in columns:
             outcome[(columns.pop(role) == 1) & (outcome != NO_OUTCOME)] = HINT
-    if "time" in roles:
-        readings = read_times(table, rows, day_first)
-        columns |= dict(zip(("time", "other_time"), readings, strict=False))
-        notes["times cut to minutes and seconds, not used"] += 0 if readings else rows.sum()
+    times, time_header = time_columns(table, rows, request.day_first, notes)
+    columns |= times
+    if "attempt" in roles and not (table.header.format.actions or "help" in roles):
+        first = 0 if (columns["attempt"][rows] == 0).any() else 1  # a plain table may count from 0
+        columns["attempt"] = np.nan_to_num(columns["attempt"] + 1 - first, nan=WHOLE_ANSWER)
+    elif table.header.format.actions and ("attempt" not in roles or np.isnan(columns["attempt"]).all()):
+        columns["attempt"] = np.full(len(table), UNNUMBERED)
     if "order" in roles:
         columns["order"] = table.numbers(roles["order"], rows, whole=True)
     for role in {"record", "row"} & set(roles):
         columns[role] = _ids(table, role, rows)
-    for role in {"skill_name", "widget"} & set(roles):
+    for role in {"skill_name", "widget", "zone", "sample", "view", "session", "visit"} & set(roles):
         columns[role] = table.labels(roles[role])
-    if "item" in roles or "step" in roles:
+    if request.columns.get("item"):  # steps then only tell its answers apart
+        columns |= {role: table.labels(roles[role]) for role in ("item", "step") if role in roles}
+    elif "item" in roles or "step" in roles:
         columns["item"] = _items(table)
-    columns |= {f"keep {name}": table.labels(position) for name, position in table.layout.kept.items()}
+    columns |= {f"keep {name}": table.labels(position) for name, position in table.header.kept.items()}
     records = pd.DataFrame(columns, copy=False)
-    return records if rows.all() else records[rows].reset_index(drop=True)
+    headers = {role: name for role, name in (table.header.used | {"time": time_header}).items() if name}
+    return records if rows.all() else records[rows].reset_index(drop=True), headers
 
 
 def _repeats_header(table: Table, student: pd.Categorical) -> np.ndarray:
     """Header lines left inside a file that was pasted together from several."""
-    header, roles = table.layout.header, table.layout.roles
+    header, roles = table.header.names, table.header.roles
     found = student == header[roles["student"]].strip()
     if found.any():
         outcome = pc.utf8_trim_whitespace(table.cells[roles["correct"]])
@@ -66,22 +75,25 @@ def _repeats_header(table: Table, student: pd.Categorical) -> np.ndarray:
 
 
 def _skills(table: Table) -> pd.Categorical:
-    layout = table.layout
-    columns = [table.labels(position) for position in layout.skills]
+    header = table.header
+    name = header.names[header.skills[0]]
+    no_skill = "NA" if KC_COLUMN.fullmatch(name) else header.format.no_skill  # as R saves an export
+    columns = [table.labels(position) for position in header.skills]
+    columns = [labelled(one.codes, one.categories.where(one.categories != no_skill, "")) for one in columns]
     if len(columns) > 1:
         rows = [np.flatnonzero(column.codes >= 0) for column in columns]
         listed = pd.api.types.union_categoricals([column[at] for column, at in zip(columns, rows, strict=True)])
         return skills.unite(listed, np.concatenate(rows), len(table))
     labels = columns[0].categories
     check_limit("skills", len(labels), table.name)
-    if spelling(layout.header[layout.skills[0]]) == "skillid" and layout.format.id_separator:
-        labels = labels.str.replace(layout.format.id_separator, SKILL_SEPARATOR)
-    return skills.relabel(labelled(columns[0].codes, labels.where(labels != layout.format.no_skill, "")))
+    if spelling(name) == "skillid" and header.format.id_separator:
+        labels = labels.str.replace(header.format.id_separator, SKILL_SEPARATOR)
+    return skills.relabel(labelled(columns[0].codes, labels))
 
 
 def _items(table: Table) -> pd.Categorical:
     """A step is an item only together with its problem."""
-    parts = [table.labels(table.layout.roles[role]) for role in ("item", "step") if role in table.layout.roles]
+    parts = [table.labels(table.header.roles[role]) for role in ("item", "step") if role in table.header.roles]
     if len(parts) == 1:
         return parts[0]
     size = len(parts[1].categories) + 1
@@ -92,7 +104,7 @@ def _items(table: Table) -> pd.Categorical:
 
 def _ids(table: Table, role: str, rows: np.ndarray) -> pd.Series | pd.Categorical:
     """Ids as numbers where they are numbers, so that 10 comes after 9."""
-    position = table.layout.roles[role]
+    position = table.header.roles[role]
     if (numbers := plain_numbers(table.cells[position])) is not None and numbers.dtype == "Int64":
         return numbers
     text = table.text(position, rows)
@@ -103,7 +115,7 @@ def _ids(table: Table, role: str, rows: np.ndarray) -> pd.Series | pd.Categorica
 
 def _context(table: Table, rows: np.ndarray, notes: Counter[str]) -> dict[str, np.ndarray]:
     """The numeric columns, with NaN for blanks."""
-    roles = table.layout.roles
+    roles = table.header.roles
     counts = ("milliseconds", "hints", "retries", "attempts", "attempt", "original")
     found = {
         role: table.numbers(roles[role], rows, whole=role in counts).to_numpy(float, na_value=np.nan)
@@ -114,7 +126,10 @@ def _context(table: Table, rows: np.ndarray, notes: Counter[str]) -> dict[str, n
         found[role] = pc.is_in(pc.utf8_trim_whitespace(table.cells[roles[role]]), _YES).to_numpy() * CORRECT
     if "milliseconds" in found:
         found["duration"] = found.pop("milliseconds") / 1000
+    if "corrects" in roles:
+        found["unfinished"] = pc.equal(table.cells[roles["corrects"]], "0").to_numpy()
     if "attempts" in found:
+        found["unfinished"] = found["attempts"] == 0
         found["retries"] = np.maximum(found.pop("attempts") - 1, 0)
     for role in {"duration", "hints", "retries"} & set(found):
         negative = found[role] < 0

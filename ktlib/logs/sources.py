@@ -4,10 +4,12 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, Protocol, TypeAlias, runtime_checkable
 
 import pandas as pd
 import pyarrow as pa
@@ -17,10 +19,10 @@ import python_calamine
 from ktlib.errors import LogError, listing
 from ktlib.limits import check_limit, check_memory
 from ktlib.logs import three_line
-from ktlib.logs.delimited import Text, read_text
-from ktlib.logs.formats import Request
+from ktlib.logs.delimited import PEEK, Text, read_text
+from ktlib.logs.formats import PLAIN, Request, spelling
 from ktlib.logs.log import as_label
-from ktlib.logs.table import Table
+from ktlib.logs.table import CORRECT, ERROR, Table, outcome_of
 
 OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -28,18 +30,38 @@ DAMAGE = (
     *(OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError),
     *(python_calamine.CalamineError, pa.ArrowException, UnicodeError),
 )
+# A lone cell far down a sheet, or one far to the right. The workbook's reader would fill in all that lies between.
+_STRAY = re.compile(
+    rb'<row r="\d{5,}"[^>/]*><c [^>]*>(?:(?!<c |</row>).)*</row>|<c r="[O-X][A-Z]{2}\d+"[^>/]*>.*?</c>', re.DOTALL
+)
 
 
-def open_table(source: Path | pd.DataFrame, name: str, request: Request) -> Table:
+@runtime_checkable
+class Tabular(Protocol):
+    """A table of pandas, polars, Arrow or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Opened: TypeAlias = Path | Tabular
+
+
+def open_table(source: Opened, name: str, request: Request) -> Table:
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, name, request)
+        return _from_columns(
+            list(map(str, source.columns)), lambda at, rows: _from_series(source.iloc[:rows, at]), name, request
+        )
+    if not isinstance(source, Path):
+        table = pa.table(source)
+        return _from_columns(table.column_names, lambda at, rows: table.column(at)[:rows], name, request)
     if not source.is_file():
         raise LogError(f"{source}: {'this is a folder, not a file' if source.is_dir() else 'no such file'}.")
     try:
         suffix, data = _unpack(source, name)
         if suffix in (".parquet", ".pq"):
             return _from_parquet(data, name, request)
-        return read_text(_sheet(data, name, request) if suffix in SPREADSHEETS else Text.of(name, data), request)
+        text = _sheet(data, name, request) if suffix in SPREADSHEETS else Text.of(name, data, request.encoding)
+        return read_text(text, request)
     except DAMAGE as error:
         raise LogError(f"{name}: cannot be opened ({str(error)[:200]!r}). Save or download it again.") from None
 
@@ -78,52 +100,78 @@ def _read_stream(stream: IO[bytes], name: str) -> bytes:
 def _sheet(data: bytes, name: str, request: Request) -> Text:
     """The sheet that holds a log, as CSV with a line for each of its rows."""
     if zipfile.is_zipfile(io.BytesIO(data)):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()), name)
-    sheets = {}
+        data = _without_stray_cells(data, name)
+    sheets, logs, answers = {}, [], []
     cells = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="calamine")
     for title, sheet in cells.items():
-        written = sheet.map(as_label).to_csv(header=False, index=False)
-        if written.strip(',"\r\n'):
-            sheets[title] = Text(name, written.encode())
-    logs = [
-        title
-        for title, text in sheets.items()
-        if three_line.recognises(text.lines()) or request.fit(text.header(request)[2]) == 3
-    ]
-    if len(logs) > 1:
-        raise LogError(f"{name}: the sheets {listing(logs)} each hold a log. Save each as a file of its own.")
-    return sheets[logs[0]] if logs else next(iter(sheets.values()), Text(name, b""))
+        labels = sheet.map(as_label)
+        if (written := labels.to_csv(header=False, index=False)).strip(',"\r\n'):
+            text = sheets[title] = Text(name, written.encode())
+            line, _, names = text.header(request)
+            if (fit := request.fit(names)) == 3 or (fit < 2 and three_line.recognises(text.lines())):
+                logs.append(title)
+            elif fit == 2 or {*map(spelling, names)} & {*map(spelling, PLAIN.roles["correct"])}:
+                outcomes = any(_holds_outcomes(labels[at][line : line + PEEK]) for at in labels)
+                answers += [title] if outcomes and len(names) >= 3 else []
+    if logs and len(logs + answers) > 1:
+        raise LogError(
+            f"{name}: the sheets {listing(logs + answers)} each hold answers. Save each as a file of its own, "
+            "with the same headers, and read those together."
+        )
+    return sheets[(logs + answers)[0]] if logs + answers else next(iter(sheets.values()), Text(name, b""))
+
+
+def _holds_outcomes(cells: pd.Series) -> bool:
+    meanings = {outcome_of(cell) for cell in cells.unique()}
+    return None not in meanings and bool(meanings & {CORRECT, ERROR})
+
+
+def _without_stray_cells(data: bytes, name: str) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist()), name)
+        members = {member: archive.read(member) for member in archive.namelist()}
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, _STRAY.sub(b"", content) if "worksheets/" in member else content)
+    return packed.getvalue()
 
 
 def _from_parquet(data: bytes, name: str, request: Request) -> Table:
     import pyarrow.parquet  # slow to import, and rarely needed
 
     file = pyarrow.parquet.ParquetFile(pa.py_buffer(data))
-    header = file.schema_arrow.names
+    names = file.schema_arrow.names
     check_limit("rows", file.metadata.num_rows, name)
-    check_limit("columns", len(header), name)
     check_memory(150 * file.metadata.num_rows, f"Reading {name}", "Save fewer students.")
-    layout = request.layout(header, name)
-    table = file.read([header[position] for position in layout.positions])
-    cells = {}
-    for position in layout.positions:
-        repeats = header[:position].count(header[position])
-        cells[position] = _as_text(table.column(table.schema.get_all_field_indices(header[position])[repeats]))
-    return Table(name, layout, cells, lambda row: f"row {row + 1}")
+
+    def column(at: int, rows: int | None) -> pa.ChunkedArray:
+        first = next(file.iter_batches(rows, columns=[names[at]]), None) if rows else None
+        table = file.read([names[at]]) if first is None else pa.table(first)
+        return table.column(names[:at].count(names[at]))
+
+    return _from_columns(names, column, name, request)
 
 
-def _from_frame(frame: pd.DataFrame, name: str, request: Request) -> Table:
-    check_limit("columns", frame.shape[1], name)
-    layout = request.layout([str(column) for column in frame.columns], name)
-    cells = {}
-    for position in layout.positions:
-        column = frame.iloc[:, position]
-        if column.dtype == object:
-            column = column.map(_cell, na_action="ignore").astype("str")
-        array = pa.array(column)
-        cells[position] = _as_text(array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]))
-    return Table(name, layout, cells, lambda row: f"the row at position {row}")
+def _from_columns(
+    names: list[str], column: Callable[[int, int | None], pa.ChunkedArray], name: str, request: Request
+) -> Table:
+    """A table of typed columns. `column` gives the first rows, or all, of the one at a position."""
+
+    def peek(at: int) -> list[str]:
+        try:
+            return _as_text(column(at, PEEK)).to_pylist()
+        except (pa.ArrowException, TypeError):  # nested values, in a column that nothing needs
+            return []
+
+    check_limit("columns", len(names), name)
+    header = request.header(names, name, peek)
+    cells = {position: _as_text(column(position, None)) for position in header.positions}
+    return Table(name, header, cells, lambda row: f"the row at position {row}")
+
+
+def _from_series(column: pd.Series) -> pa.ChunkedArray:
+    array = pa.array(column.map(_cell, na_action="ignore").astype("str") if column.dtype == object else column)
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
 def _cell(value: object) -> str:
@@ -133,7 +181,13 @@ def _cell(value: object) -> str:
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A typed column as a file would spell it, so that one parser serves every source."""
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        column = pa.chunked_array(
+            [
+                _as_text(pa.chunked_array([part.dictionary])).combine_chunks().take(part.indices)
+                for part in column.chunks
+            ],
+            pa.string(),
+        )
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us"), safe=False)
     elif pa.types.is_duration(column.type):

@@ -1,6 +1,7 @@
 """A source's cells as text, and the parsing of one column into labels, numbers or outcomes."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NoReturn
@@ -11,26 +12,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ktlib.errors import LogError
-from ktlib.logs.formats import Layout
+from ktlib.logs.formats import Header
 from ktlib.logs.log import labelled
 
 MISSING = ("", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n")
-RIGHT = ("true", "t", "yes", "y", "correct", "right", "ok", "wahr", "vrai", "verdadero")
-WRONG = ("false", "f", "no", "n", "incorrect", "wrong", "error", "bug", "falsch", "faux", "falso")
-NO_OUTCOME, ERROR, CORRECT, HINT, PARTIAL = range(-1, 4)
+RIGHT = ("true", "t", "yes", "y", "correct", "right", "ok", "ok ambiguous", "wahr", "vrai", "verdadero")
+WRONG = ("false", "f", "no", "n", "incorrect", "wrong", "error", "bug", "jit", "freebie jit", "falsch", "faux", "falso")
+MINUS_ONE, NO_OUTCOME, ERROR, CORRECT, HINT, PARTIAL = range(-2, 4)
 _GROUPED = r"^-?[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 
 
 @dataclass(frozen=True)
 class Table:
-    """The columns that a layout needs, by their position in the header."""
+    """The columns that the roles need, by their position in the header."""
 
     name: str
-    layout: Layout
+    header: Header
     cells: Mapping[int, pa.ChunkedArray]
     place: Callable[[int], str]  # where a row is, in the words of its source: "line 7"
     decimal_comma: bool = False
     across_skills: bool = True
+    kind: str = ""  # for `Log.origin`, where the header does not say it
+    encoding: str = "utf-8"
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
@@ -40,7 +43,7 @@ class Table:
         row = int(np.argmax(bad))
         found = self.cells[position][row].as_py().strip()
         raise LogError(
-            f"{self.name}, {self.place(row)}, column {self.layout.header[position].strip()!r}: "
+            f"{self.name}, {self.place(row)}, column {self.header.names[position].strip()!r}: "
             f"found {repr(found[:80]) if found else 'nothing'}. {advice}"
         )
 
@@ -86,14 +89,23 @@ class Table:
             self.fail(position, bad, "Put a number there, or leave it blank.")
         return numbers
 
-    def outcomes(self, position: int, rows: np.ndarray) -> np.ndarray:
-        """One of NO_OUTCOME, ERROR, CORRECT, HINT and PARTIAL for each row."""
+    def outcomes(self, position: int, rows: np.ndarray, notes: Counter[str]) -> np.ndarray:
+        """One of NO_OUTCOME, ERROR, CORRECT, HINT and PARTIAL for each row. Words that are dropped are noted."""
         labels = self.labels(position)
-        meanings = [_outcome(label, self.layout.format.datashop) for label in labels.categories]
+        words = labels.categories.tolist()
+        counts = np.bincount(labels.codes[rows].astype(np.intp) + 1, minlength=len(words) + 1)[1:]
+        meanings = [outcome_of(word, self.header.format.datashop) for word in words]
         unknown = np.array([meaning is None for meaning in meanings] + [False])[labels.codes] & rows
         if unknown.any():
             advice = "Use 1 or 0, true or false, yes or no, correct or incorrect, or a share between 0 and 1."
             self.fail(position, unknown, advice)
+        signed = CORRECT in meanings and ERROR not in meanings  # +1 and -1, with no other way to be wrong
+        for at, word in enumerate(words):
+            if meanings[at] == MINUS_ONE:
+                meanings[at] = ERROR if signed else NO_OUTCOME
+                notes["outcomes of -1 with no 0, counted as errors"] += counts[at] * signed
+            if meanings[at] == NO_OUTCOME:
+                notes[f"rows with no outcome ({word[:40]!r}), dropped"] += counts[at]
         return np.array([meaning or 0 for meaning in meanings] + [NO_OUTCOME], np.int8)[labels.codes]
 
 
@@ -110,13 +122,21 @@ def plain_numbers(text: pa.ChunkedArray) -> pd.Series | None:
     return None
 
 
-def _outcome(label: str, free_text: bool) -> int | None:
-    word = label.casefold()
-    if word in RIGHT or word in WRONG:
-        return CORRECT if word in RIGHT else ERROR
-    if "hint" in word or "help" in word:
-        return HINT
-    if number := re.fullmatch(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)\s*(%?)", word):
+def outcome_of(label: str, free_text: bool = False) -> int | None:
+    """What a label says of an answer, going by whole words. None if that is not clear."""
+    if label.casefold() in MISSING:
+        return NO_OUTCOME
+    if number := re.fullmatch(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)\s*(%?)", label.replace("−", "-")):
         credit = float(number[1].replace(",", ".")) / (100 if number[2] else 1)
-        return PARTIAL if 0 < credit < 1 else {1.0: CORRECT, 0.0: ERROR, -1.0: NO_OUTCOME}.get(credit)
-    return NO_OUTCOME if free_text or word in MISSING else None
+        return PARTIAL if 0 < credit < 1 else {1.0: CORRECT, 0.0: ERROR, -1.0: MINUS_ONE}.get(credit)
+    if label.casefold() in (*RIGHT, *WRONG):
+        return CORRECT if label.casefold() in RIGHT else ERROR
+    words = re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", label).casefold())
+    phrase = re.sub(r" (with )?(no|without)( a| any)? (hints?|help)$", "", " ".join(words))
+    if phrase in (*RIGHT, *WRONG):
+        return CORRECT if phrase in RIGHT else ERROR
+    if {*RIGHT, *WRONG, "not", "without"} & set(words):
+        return None  # such as "correct after a hint"
+    if any(word.startswith(("hint", "help")) for word in words):
+        return HINT
+    return NO_OUTCOME if free_text else None

@@ -3,6 +3,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 
 class Sample(NamedTuple):
     text: str  # cells are separated by |
@@ -110,3 +113,37 @@ def cells(name):
 
 def answers(log):
     return list(log.frame[["student", "skill", "correct"]].itertuples(index=False, name=None))
+
+
+def practice(size=240, seed=0, students=4):
+    """Coin flips in time order, to the second. Items recur, and each has one skill or two."""
+    rng = np.random.default_rng(seed)
+    item = rng.integers(6, size=size)
+    return pd.DataFrame(
+        {
+            "student": rng.choice(list("abcdefgh"[:students]), size),
+            "skill": np.array(["x", "y", "z", "x~~y", "y~~z", "x~~z"])[item],
+            "item": item,
+            "correct": rng.integers(2, size=size),
+            "time": pd.Timestamp("2024-03-01 09:00") + pd.to_timedelta(rng.integers(1, 9000, size).cumsum(), "s"),
+        }
+    )
+
+
+def by_skill(rows):
+    return rows.assign(skill=rows["skill"].str.split("~~")).explode("skill")
+
+
+def in_order(rows):
+    """The answers of a table that is oldest first, as `answers` gives them."""
+    ordered = rows.sort_values("student", kind="stable")
+    return list(ordered[["student", "skill", "correct"]].itertuples(index=False, name=None))
+
+
+CLOCKS = {
+    "seconds": lambda rows: rows,
+    "epoch": lambda rows: rows.assign(time=rows["time"].dt.as_unit("s").astype("int64")),
+    "ids": lambda rows: rows.drop(columns="time").assign(log_id=1000 + np.arange(len(rows))),
+    "days": lambda rows: rows.assign(time=rows["time"].dt.strftime("%Y-%m-%d")),
+    "none": lambda rows: rows.drop(columns="time"),
+}

@@ -14,21 +14,10 @@ def frame(name):
     return pd.DataFrame(rows, columns=header)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(*texts, **options):
-        paths = [tmp_path / f"log{number or ''}.csv" for number in range(len(texts))]
-        for path, text in zip(paths, texts, strict=True):
-            path.write_text(text, encoding="utf-8")
-        return kt.read_log(paths, **options)
-
-    return read
-
-
 @pytest.mark.parametrize("name", SAMPLES)
 def test_each_format_gives_its_answers_and_notes(name):
     log, expected = kt.read_log(frame(name)), SAMPLES[name]
-    assert answers(log) == expected.answers and len(log.notes) == len(expected.notes)
+    assert answers(log) == expected.answers and len(log.notes.keys() - {"rows moved by sorting"}) == len(expected.notes)
     assert {key: count for key in expected.notes for note, count in log.notes.items() if key in note} == expected.notes
 
 
@@ -93,7 +82,7 @@ def test_valid_utf8_is_read_as_utf8_however_odd(read):
 
 
 def test_a_blank_time_keeps_its_place(read):
-    log = read("student,skill,correct,time\na,3,1,30\nb,9,1,1\na,4,1,\na,1,1,9\na,2,1,\n")
+    log = read("student,skill,correct,time\na,3,1,30\nb,9,1,1\na,4,1,\na,1,1,9\na,2,1,\n", columns={"time": "time"})
     assert log.frame["skill"].tolist() == list("12349") and log.notes["blank times, kept in place"] == 2
 
 
@@ -135,7 +124,7 @@ def test_files_merge_by_time_or_else_in_the_order_given(read):
         "Row,student,skill,correct,time\n5,a,x,1,10\n6,a,y,1,20\n",
         "Row,student,skill,correct,time\n5,a,z,1,30\n",
     )
-    found = read(late, early).frame
+    found = read(late, early, columns={"time": "time"}).frame
     assert found[["skill", "source", "source_row"]].to_numpy().tolist() == [
         ["x", "log1.csv", 0],
         ["y", "log1.csv", 1],

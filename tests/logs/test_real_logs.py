@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 import ktlib as kt
@@ -20,6 +22,7 @@ def noted(log, words):
         ("algebra06-sample", (16_857, 587, 12, 10_437), {"merged": 1}),
         ("algebra05", (607_025, 574, 291, 458_479), {"no skill": 202_669}),
         ("carnegie09", (2_544_692 // 2, 3117, 130, 1_858_596 // 2), {"second copies": 2_544_692 // 2}),
+        ("cloze", (55_122, 478, 36, 30_045), {"'STUDY'": 3194}),
     ],
 )
 def test_public_data_sets(real, name, expected, notes):
@@ -51,3 +54,34 @@ def test_exports(exports, file, kc_model, expected, no_skill):
 def test_a_test_file_has_no_outcomes(exports):
     with pytest.raises(kt.LogError, match="no outcomes"):
         kt.read_log(exports / "kdd_unlabelled.txt")
+
+
+def test_cloze_has_what_a_study_of_forgetting_needs(real):
+    found = real("cloze").frame
+    assert found["item"].nunique() == 72 and found[["time", "duration"]].notna().all().all()
+    assert set(found["condition"]) == {"0", "1", "2"} and set(found["unit"]) == {"Posttest", "Statistics Practice"}
+
+
+@pytest.mark.parametrize("call", ["write.csv(d, f)", "write.table(d, f)", "write.table(d, f, sep='\\t')"])
+def test_cloze_as_r_saves_it(real, rscript, tmp_path, call):
+    expected, path = real("cloze"), tmp_path / "cloze.txt"
+    source = kt.datasets.fetch("cloze") / "largerawsample.rda"
+    subprocess.run([rscript, "-e", f"d = get(load('{source}')); f = '{path}'; {call}"], check=True)
+    found = kt.read_log(path, kc_model="Cluster")
+    assert sizes(found) == sizes(expected) and found.correct.tolist() == expected.correct.tolist()
+
+
+@pytest.mark.parametrize(("number", "kc_model"), [(96, None), (76, "Textbook")])
+def test_attempts_are_derived_as_datashop_numbers_them(exports, tmp_path, number, kc_model):
+    export = exports / f"datashop_ds{number}_transactions.txt"
+    (tmp_path / "log.txt").write_bytes(export.read_bytes().replace(b"Attempt At Step", b"Unused", 1))
+    found, expected = (kt.read_log(path, kc_model=kc_model).frame for path in (tmp_path / "log.txt", export))
+    assert found.drop(columns="source").equals(expected.drop(columns="source"))
+
+
+def test_a_second_sample_adds_nothing(exports, tmp_path):
+    header, *lines = (exports / "datashop_ds96_steps.txt").read_text().splitlines()
+    lines += [line.replace("All Data", "Another") for line in lines]
+    lines = [f"{row}\t{line.split(maxsplit=1)[1]}" for row, line in enumerate(lines, 1)]
+    (tmp_path / "log.txt").write_text("\n".join([header, *lines]))
+    assert sizes(kt.read_log(tmp_path / "log.txt")) == (951, 7, 14, 660)
