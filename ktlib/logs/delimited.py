@@ -140,7 +140,8 @@ class _Body:
             raise LogError(f"{self.text.name}: cannot be read as a table ({str(error)[:200]!r}).") from None
         if self._has_quotes and self.text.data.count(b"\n") > self.header_line + table.num_rows:
             self._check_rows(width)  # a quotation mark that is never closed swallows rows without an error
-        return {int(name): table[name].fill_null("") if self.quoted else _unquote(table[name]) for name in wanted}
+        as_it_is = self.quoted or b'"' not in self.text.data
+        return {int(name): table[name].fill_null("") if as_it_is else _unquote(table[name]) for name in wanted}
 
     def place(self, row: int) -> str:
         return f"line {next(itertools.islice(self._records(), row, None))[0]}"

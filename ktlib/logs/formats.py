@@ -13,7 +13,8 @@ RECORD_IDS = ("Transaction Id", "order_id", "log_id", "problem_log_id")
 KC_COLUMN = re.compile(r"\s*kc(?:[\s_]*\((.*)\)|\.\.?(.+?)\.)(?:\.\d+)?\s*", re.IGNORECASE)  # R writes KC..Name.
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
-    r"([a-z]{3,9},? )?(\d{4}([-/.])\d\d?\3\d\d?|\d\d?([-/])\d\d?\4\d\d(\d\d)?|\d\d?\.\d\d?\.(\d{4}|\d\d(?= \d))"
+    r"([a-z]{3,9},? )?(\d{4}([-/.])\d\d?\3\d\d?"
+    r"|\d\d?([-/])\d\d?\4\d\d(\d\d)?|\d\d?\.\d\d?\.(\d{4}|\d\d(?= \d))"
     rf"|\d\d?/\d\d?(?= \d\d?:)|\d\d?[ -]{_MONTH}[ ,-]+\d+|{_MONTH}\.? \d\d?(th|st|nd|rd)?,? \d+)([T ,:].{{,50}})?"
     r"|1\d{9}(\d{3}){,3}(\.\d+)?",  # since 1970
     re.IGNORECASE,

@@ -29,7 +29,9 @@ def labelled(codes: np.ndarray, labels: ArrayLike) -> pd.Categorical:
     """A column whose categories are the sorted, distinct labels in use. Code -1 and "" are blank."""
     index = pd.Index(labels, dtype="str")
     used = np.zeros(len(index) + 1, bool)
-    used[codes] = True
+    used[codes[:: max(len(codes) // 20_000, 1)]] = True  # a sample is often enough to find them all
+    if not used[:-1].all():
+        used[codes] = True
     recode, categories = index.where(used[:-1] & (index != "")).factorize(sort=True)
     if not np.array_equal(recode, np.arange(len(index))):
         codes = np.append(recode, -1).astype(np.min_scalar_type(-len(index) - 2)).take(codes)

@@ -112,7 +112,7 @@ def students(records: pd.DataFrame) -> np.ndarray:
 
 
 def varies(column: pd.Series) -> bool:
-    present = column.dropna()
+    present = column.dropna() if column.hasnans else column
     return len(present) > 0 and bool((present != present.iloc[0]).any())
 
 

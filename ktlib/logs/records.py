@@ -79,7 +79,7 @@ def _skills(table: Table) -> pd.Categorical:
     name = header.names[header.skills[0]]
     no_skill = "NA" if KC_COLUMN.fullmatch(name) else header.format.no_skill  # as R saves an export
     columns = [table.labels(position) for position in header.skills]
-    columns = [labelled(one.codes, one.categories.where(one.categories != no_skill, "")) for one in columns]
+    columns = [one.remove_categories(no_skill) if no_skill in one.categories else one for one in columns]
     if len(columns) > 1:
         rows = [np.flatnonzero(column.codes >= 0) for column in columns]
         listed = pd.api.types.union_categoricals([column[at] for column, at in zip(columns, rows, strict=True)])

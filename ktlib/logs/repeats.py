@@ -121,10 +121,10 @@ def _same_second(records: pd.DataFrame) -> np.ndarray | None:
     """One student cannot answer one item twice at one exact time."""
     student, time = students(records), records["time"]
     moment = key(time, student)
+    if ((moment[1:] > moment[:-1]) | (student[1:] != student[:-1])).all():
+        return None
     order = lexical_order([student, moment])
     tied = (np.diff(student[order]) == 0) & (np.diff(moment[order]) == 0)
-    if not tied.any():
-        return None
     rows = np.sort(order[np.append(tied, False) | np.append(False, tied)])
     rows = rows[(time.notna() & records["item"].notna()).to_numpy()[rows]]
     shared = records.iloc[rows]

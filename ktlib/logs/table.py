@@ -58,6 +58,8 @@ class Table:
         if not rows.all():
             text = pc.if_else(rows, text, None)
         text = pc.utf8_trim_whitespace(text)
+        if (pc.min(pc.binary_length(text)).as_py() or 0) > max(map(len, MISSING)):
+            return text
         return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
 
     def numbers(self, position: int, rows: np.ndarray, whole: bool = False) -> pd.Series:
@@ -93,19 +95,19 @@ class Table:
         """One of NO_OUTCOME, ERROR, CORRECT, HINT and PARTIAL for each row. Words that are dropped are noted."""
         labels = self.labels(position)
         words = labels.categories.tolist()
-        counts = np.bincount(labels.codes[rows].astype(np.intp) + 1, minlength=len(words) + 1)[1:]
         meanings = [outcome_of(word, self.header.format.datashop) for word in words]
-        unknown = np.array([meaning is None for meaning in meanings] + [False])[labels.codes] & rows
+        unknown = np.isin(labels.codes, [at for at, meaning in enumerate(meanings) if meaning is None]) & rows
         if unknown.any():
             advice = "Use 1 or 0, true or false, yes or no, correct or incorrect, or a share between 0 and 1."
             self.fail(position, unknown, advice)
         signed = CORRECT in meanings and ERROR not in meanings  # +1 and -1, with no other way to be wrong
         for at, word in enumerate(words):
+            count = (rows & (labels.codes == at)).sum() if meanings[at] in (MINUS_ONE, NO_OUTCOME) else 0
             if meanings[at] == MINUS_ONE:
                 meanings[at] = ERROR if signed else NO_OUTCOME
-                notes["outcomes of -1 with no 0, counted as errors"] += counts[at] * signed
+                notes["outcomes of -1 with no 0, counted as errors"] += count * signed
             if meanings[at] == NO_OUTCOME:
-                notes[f"rows with no outcome ({word[:40]!r}), dropped"] += counts[at]
+                notes[f"rows with no outcome ({word[:40]!r}), dropped"] += count
         return np.array([meaning or 0 for meaning in meanings] + [NO_OUTCOME], np.int8)[labels.codes]
 
 
