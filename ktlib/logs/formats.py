@@ -16,7 +16,8 @@ DATE = re.compile(
     r"([a-z]{3,9},? )?(\d{4}([-/.])\d\d?\3\d\d?"
     r"|\d\d?([-/])\d\d?\4\d\d(\d\d)?|\d\d?\.\d\d?\.(\d{4}|\d\d(?= \d))"
     rf"|\d\d?/\d\d?(?= \d\d?:)|\d\d?[ -]{_MONTH}[ ,-]+\d+|{_MONTH}\.? \d\d?(th|st|nd|rd)?,? \d+)([T ,:].{{,50}})?"
-    r"|1\d{9}(\d{3}){,3}(\.\d+)?",  # since 1970
+    r"|1\d{9}(\d{3}){,3}(\.\d+)?|20\d\d[01]\d[0-3]\d"  # since 1970, and 20240331
+    r"|(0?[5-9]|1\d|2[0-3]|\d(?=.*m))(:\d\d){1,2}(\s?[ap]\.?m\.?)?",  # a time of day, and not of a few minutes
     re.IGNORECASE,
 )
 ANY_KC_MODEL = "\0"  # for a caller that wants only the header
@@ -27,8 +28,8 @@ AUTOMATIC_KC_MODELS = ("singlekc", "uniquestep")
 class Format:
     """A format is recognised by its `signature` columns, and gives each role's headers, best first.
 
-    Besides the roles that users can map, `step` qualifies an item that was not mapped, `date` the time, and `skill_name`
-    the skill. With an `attempt` role, rows are actions, to be rolled up into answers; without their numbers,
+    Besides the roles that users can map, `step` qualifies the item, `date` and `zone` the time, and `skill_name`
+    the skill. With an `attempt` role, rows are actions, to be rolled up into answers. Without their numbers,
     `view`, `session` and `visit` tell one visit to a step from the next.
     """
 
@@ -223,6 +224,9 @@ class Request:
             skills = [roles.pop("skill")] if "skill" in roles else []
         if missing := [role for role in REQUIRED if not (skills if role == "skill" else role in roles)]:
             raise LogError(f"{source}: {_what_is_missing(missing, names, peek)}")
+        if format is PLAIN and "attempt" in roles and "attempt" not in self.columns:
+            numbered = all(re.fullmatch(r"[\d.,\s]*|NA", cell) for cell in peek(roles["attempt"]))
+            roles = {role: position for role, position in roles.items() if numbered or role != "attempt"}
         dates = []
         if format is PLAIN and "time" not in self.columns and not self.columns.get("order"):
             used = {*skills, *(position for role, position in roles.items() if role != "date")}
@@ -264,43 +268,31 @@ class Request:
 
 
 def _holds_times(name: str, cells: list[str]) -> bool:
-    if spelling(name) in map(spelling, PLAIN.roles["time"]):
-        return True
     cells = [cell.strip() for cell in cells if re.search(r"\d", cell)]
+    if spelling(name) in map(spelling, PLAIN.roles["time"]):
+        return bool(cells) and all(DATE.fullmatch(cell) or re.fullmatch(r"[\d.:]+", cell) for cell in cells)
     is_id = re.search(r"(?i:(^|[\W_])id)$|I[dD]$", name.strip())
     return not is_id and sum(bool(DATE.fullmatch(cell)) for cell in cells) > 0.9 * len(cells)
 
 
 def _what_is_missing(missing: list[str], names: Sequence[str], peek: Callable[[int], list[str]]) -> str:
     """Why a table has no columns for these roles, and what to do."""
-    marks = [
-        at
-        for at in range(len(names))
-        if re.fullmatch(r"(?i)([01](\.0)?|true|false)+", "".join(peek(at)).replace(" ", ""))
-    ]
-    if len(missing) == 3 and any(
-        re.fullmatch(r"(?i)[01](\.0)?|true|false|(in)?correct", name.strip()) for name in names[1:]
-    ):
+    if len(missing) == 3 and any(re.fullmatch(r"(?i)\s*([01](\.0)?|true|false|(in)?correct)\s*", n) for n in names[1:]):
         return (
             f"the table seems to have no header: its first row is {listing(names, 8)}. "
             "Add a first line that names the columns, such as student,skill,correct."
         )
-    scores = [at for at in range(1, len(names)) if re.fullmatch(r"[\d.,]+", "".join(peek(at)).replace(" ", ""))]
-    one_row_each = (
-        len(set(peek(0))) == len(peek(0))
-        and missing in (["skill"], ["skill", "correct"])
-        and max(len(scores), len(marks)) >= 3
-    )
-    if one_row_each or ({"skill", "correct"} <= set(missing) and len(marks) >= 2):
-        return (
-            "this looks like a gradebook, with a column for each question. ktlib needs a row for each answer, with "
-            "its student, skill and outcome: reshape it, as pandas.melt does, and add each question's skill. "
-            "If it has a row for each answer already, name the columns with columns= (--column)."
-        )
-    return (
+    advice = (
         f"found no column for {' or '.join(missing)} among {listing(names)}. "
         f"Name it, as in columns={{{missing[0]!r}: 'My header'}} or --column {missing[0]}='My header'."
     )
+    marks = sum(bool(re.fullmatch(r"(?i)([\d.,\s-]|true|false)+", "".join(peek(at)))) for at in range(1, len(names)))
+    if "skill" in missing and marks >= (2 if "correct" in missing else 4) and len(set(peek(0))) == len(peek(0)):
+        advice += (
+            " If this is a gradebook, with a column for each question, reshape it first into a row for each answer, "
+            "as pandas.melt does, and add each question's skill."
+        )
+    return advice
 
 
 def _named(name: str, header: Sequence[str], source: str) -> int:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 PRINT = np.dtype("<u4")  # an answer's fingerprint; its lowest bit is the outcome
 SIZE = PRINT.itemsize
 REMEMBERED = 16  # answers of each student, in `seen`
+_LOWEST_BIT = bytes([0, 1] * 128)
 FEW = 6  # fewer equal answers than this prove nothing
 NUMBERING = "numbering"  # the scale of ids and `order`
 
@@ -102,21 +103,46 @@ def overlap(earlier: bytes, later: bytes) -> int:
 
 
 def beyond_chance(pairs: Iterable[tuple[bytes, bytes]]) -> bool:
-    """Whether two logs share more answers than chance allows. Each pair is one student's fingerprints in both.
+    """Whether two logs share more answers than chance allows. Each pair is one student's fingerprints in both."""
+    pairs = list(pairs)
+    return _one_within_the_other(pairs) or _long_shared_runs(pairs) or _same_items_same_outcomes(pairs)
 
-    They do if every student's shorter run begins or ends the longer, over six answers with both outcomes. They
-    also do if the odds pass 1,000 to 1, where each change of outcome in a shared run is a coincidence of 1 in 4.
-    """
-    evidence, all_whole, everything = 0.0, True, bytearray()
+
+def _outcomes(prints: bytes) -> bytes:
+    return prints[::SIZE].translate(_LOWEST_BIT)
+
+
+def _one_within_the_other(pairs: list[tuple[bytes, bytes]]) -> bool:
+    """Every student's shorter run begins or ends the longer, and they hold both outcomes."""
+    runs = [sorted(pair, key=len) for pair in pairs]
+    outcomes = _outcomes(b"".join(short for short, _ in runs))
+    within = all(long.startswith(short) or long.endswith(short) for short, long in runs)
+    return within and len(outcomes) >= FEW and len(set(outcomes)) == 2
+
+
+def _long_shared_runs(pairs: list[tuple[bytes, bytes]]) -> bool:
+    """The odds of an overlap pass 1,000 to 1, if each change of outcome in a shared run has a chance of 1 in 4."""
+    bits = 0.0
     for one, other in pairs:
         short, long = sorted((one, other), key=len)
-        all_whole = all_whole and (long.startswith(short) or long.endswith(short))
         ends = other[: SIZE * overlap(one, other)], one[: SIZE * overlap(other, one)]
-        outcomes = bytes(byte & 1 for byte in (short if short in long else max(ends, key=len))[::SIZE])
+        outcomes = _outcomes(short if short in long else max(ends, key=len))
         changes = outcomes.count(b"\0\1") + outcomes.count(b"\1\0")
-        evidence += math.log2(0.5 + 0.5 * 4.0 ** min(changes, 100) * SIZE / len(one + other))
-        everything += outcomes
-    return evidence > 10 or (all_whole and len(everything) >= FEW and len(set(everything)) == 2)
+        bits += math.log2(0.5 + 0.5 * 4.0 ** min(changes, 100) * SIZE / len(one + other))
+    return bits > 10
+
+
+def _same_items_same_outcomes(pairs: list[tuple[bytes, bytes]]) -> bool:
+    """Where one run ends with the items that begin the other, their outcomes nearly always agree too."""
+    agreed, disagreed = [], 0
+    for one, other in pairs:
+        ending, opening = ((np.frombuffer(run, PRINT) >> 1).tobytes() for run in (one, other))
+        size = SIZE * overlap(ending, opening)
+        if opening[:size] != opening[:SIZE] * (size // SIZE):  # one label over and over says nothing
+            agreed += [other[:size]] * one.endswith(other[:size])
+            disagreed += not one.endswith(other[:size])
+    outcomes = _outcomes(b"".join(agreed))
+    return len(agreed) >= 9 * disagreed and min(outcomes.count(0), outcomes.count(1)) >= FEW
 
 
 class Trace(NamedTuple):

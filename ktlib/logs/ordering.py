@@ -208,8 +208,9 @@ def _disagree(name: str, student: str, order: Order, headers: Mapping[str, str],
     lead = next((key for key in order.keys if key not in ("file", name)), None)
     instead = {"time" if lead in order.clocks else "order": _header(lead, headers)} if lead else {"time": None}
     doubt = " (which could be a duration, or a clock that starts again)" if name == "time" and not order.clocks else ""
+    clock = " If it is a time of day, write it as 14:05 under 'time', beside 'date'." * name.startswith(DOUBTFUL)
     raise LogError(
         f"{source}: column {header!r}{doubt} and {repr(_header(lead, headers)) if lead else 'the order of the rows'} "
         f"put the answers of student {student!r} in different orders. Say which is right: columns={ {role: header} } "
-        f"(--column {role}={header!r}), or columns={instead}."
+        f"(--column {role}={header!r}), or columns={instead}.{clock if order.clocks else ''}"
     )

@@ -52,7 +52,7 @@ def read_records(table: Table, request: Request, notes: Counter[str]) -> tuple[p
         columns["order"] = table.numbers(roles["order"], rows, whole=True)
     for role in {"record", "row"} & set(roles):
         columns[role] = _ids(table, role, rows)
-    for role in {"skill_name", "widget", "zone", "sample", "view", "session", "visit"} & set(roles):
+    for role in {"skill_name", "widget", "sample", "view", "session", "visit"} & set(roles):
         columns[role] = table.labels(roles[role])
     if request.columns.get("item"):  # steps then only tell its answers apart
         columns |= {role: table.labels(roles[role]) for role in ("item", "step") if role in roles}

@@ -52,7 +52,10 @@ def open_table(source: Opened, name: str, request: Request) -> Table:
             list(map(str, source.columns)), lambda at, rows: _from_series(source.iloc[:rows, at]), name, request
         )
     if not isinstance(source, Path):
-        table = pa.table(source)
+        try:
+            table = pa.table(source)
+        except pa.ArrowInvalid:
+            raise LogError("read_log needs a whole table, and this is a single column.") from None
         return _from_columns(table.column_names, lambda at, rows: table.column(at)[:rows], name, request)
     if not source.is_file():
         raise LogError(f"{source}: {'this is a folder, not a file' if source.is_dir() else 'no such file'}.")

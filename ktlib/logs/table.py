@@ -1,6 +1,7 @@
 """A source's cells as text, and the parsing of one column into labels, numbers or outcomes."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -126,6 +127,7 @@ def plain_numbers(text: pa.ChunkedArray) -> pd.Series | None:
 
 def outcome_of(label: str, free_text: bool = False) -> int | None:
     """What a label says of an answer, going by whole words. None if that is not clear."""
+    label = unicodedata.normalize("NFKC", label)
     if label.casefold() in MISSING:
         return NO_OUTCOME
     if number := re.fullmatch(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)\s*(%?)", label.replace("−", "-")):

@@ -21,6 +21,7 @@ DOUBTFUL = "doubtful: "  # another column that may or may not be a time
 
 _CUT_BY_A_SPREADSHEET = r"^\d{1,2}:\d\d[.,]\d$"  # mm:ss.0
 _CLOCK = r"(?i)^\d{1,2}:\d\d(:\d\d([.,]\d+)?)?(\pZ?[ap]\.?\pZ?m\.?)?\pZ?(z|utc|gmt)?([+-]\d\d?(:?\d\d)?)?$"
+_HAS_OFFSET = r":\d\d.*(Z|UTC|GMT|[+-]\d\d?(:?\d\d)?)$"
 _NUMBER = r"^-?\d{1,3}([ ,.\x{a0}\x{202f}]?\d{3})*([.,]\d+)?$"
 _DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-](\d{4}|\d\d)\b,?(.*)$"
 _RESPELLINGS = {
@@ -51,12 +52,14 @@ def time_columns(table: Table, rows: np.ndarray, day_first: bool | None, notes: 
                 unsure.add(position)  # perhaps an id, or the day on which an item was written
     readings = {position: found for position, found in readings.items() if found}
     dates = [at for at, found in readings.items() if at not in unsure and is_calendar(found[0])]
-    best = next(iter(dates), header.roles.get("time"))
+    best = min(dates, key=lambda at: not _span(readings[at][0]), default=header.roles.get("time"))
 
-    columns: dict[str, pd.Series | bool] = {}
+    columns: dict[str, pd.Series | pd.Categorical | bool] = {}
     for position, found in readings.items():
         if position == best:
             columns |= {"time": found[0], "seconds": _shows_seconds(table, position, found[0])}
+            if "zone" in header.roles and not _all_match(table.text(position, rows)[:50], _HAS_OFFSET):
+                columns["zone"] = table.labels(header.roles["zone"])
             columns |= {f"{OTHER_READING}{number}": times for number, times in enumerate(found[1:])}
         elif not (dates and position in unsure):
             kind = OTHER_DATE if position in dates else DOUBTFUL

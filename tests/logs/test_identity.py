@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -78,6 +79,14 @@ def test_an_overlap_with_no_times_is_refused(cuts):
         log.after(history)
     with pytest.raises(kt.LogError, match="seems to repeat"):
         replayed(history, log)
+
+
+def test_short_overlaps_of_many_students_are_refused_but_a_second_sitting_is_not():
+    rows = pd.DataFrame({"student": np.repeat(range(30), 12), "item": np.tile(range(12), 30), "skill": "k"})
+    first, second = (rows.assign(correct=np.random.default_rng(seed).random(360) < 0.85) for seed in (0, 1))
+    with pytest.raises(kt.LogError, match="seems to repeat"):
+        kt.read_log(first[first["item"] >= 5]).after(kt.read_log(first[first["item"] < 8]))
+    assert len(kt.read_log(second).after(kt.read_log(first))[0]) == 720
 
 
 def test_an_answer_that_arrives_late_is_refused():

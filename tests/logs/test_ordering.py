@@ -129,6 +129,29 @@ def test_time_zones_give_the_order_and_leave_the_clock_as_written(read):
         read(text.replace("UTC", "Mars"))
 
 
+def test_a_time_with_an_offset_needs_no_zone(read):
+    text = f"{HEAD},time,timezone / a,k,0,2024-03-01T10:00Z,America/New_York / a,k,1,2024-03-01T11:00Z,Europe/Paris"
+    assert read(text).correct.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["date,clock / a,k,1,2024-03-01,14:00 / a,k,0,2024-03-01,09:00", "answered / a,k,1,20240302 / a,k,0,20240301"],
+)
+def test_other_columns_that_may_be_times_are_asked_about(read, text):
+    with pytest.raises(kt.LogError, match="different orders"):
+        read(f"{HEAD},{text}")
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [("date", ("Monday", "Friday")), ("spent", ("00:00:45", "00:00:08")), ("attempt", ("quiz-a", "quiz-b"))],
+)
+def test_columns_that_only_look_like_a_role(read, header, values):
+    text = f"{HEAD},timestamp,{header} / a,k,0,2024-03-01,{values[0]} / a,k,1,2024-03-01,{values[1]}"
+    assert read(text).correct.tolist() == [0, 1]
+
+
 def test_times_in_two_units(read):
     with pytest.raises(kt.LogError, match="different units"):
         read(f"{HEAD},time / a,k,0,1709283600000", f"{HEAD},time / a,k,1,1709370000")

@@ -14,7 +14,14 @@ ACTIONS = "Anon Student Id,Step Name,Attempt At Step,Outcome,KC (Default)"
 
 @pytest.mark.parametrize(
     ("word", "correct"),
-    [("Correct (no hint)", 1), ("correct without help", 1), ("Incorrect, no hints", 0), ("HintRequest", 0), ("JIT", 0)],
+    [
+        ("Correct (no hint)", 1),
+        ("correct without help", 1),
+        ("Incorrect, no hints", 0),
+        ("HintRequest", 0),
+        ("JIT", 0),
+        ("ＯＫ", 1),
+    ],
 )
 def test_outcomes_go_by_whole_words(read, word, correct):
     assert read(f'student,skill,correct / a,k,"{word}"').correct.tolist() == [correct]
