@@ -27,6 +27,8 @@ def by_id(records: pd.DataFrame, column: str, notes: Counter[str]) -> pd.DataFra
         codes = records[name].factorize()[0]
         if (codes != codes[first]).any():
             return records
+    if "row" in records:  # a repeat's number is not the answer's, wherever it is listed
+        records = records.assign(row=records.groupby([first, records.get("file", first)])["row"].transform("min"))
     return _merged(records, first, "repeats of a record id, merged", notes).reset_index(drop=True)
 
 

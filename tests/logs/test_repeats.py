@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ktlib as kt
 from ktlib.paths import DATA
-from tests.logs.samples import CLOCKS, answers, by_skill, in_order, practice
+from tests.logs.samples import CLOCKS, SAMPLES, answers, by_skill, cells, in_order, practice
 
 ROWS = practice()
 EXAMPLE = pd.read_csv(DATA / "example.txt", sep="\t")
@@ -92,6 +92,11 @@ def test_samples(without):
     both = pd.concat([EXAMPLE.assign(Sample="All"), EXAMPLE[EXAMPLE["Class"] == "B"].assign(Sample="B")])
     found = kt.read_log(both.assign(Row=np.arange(len(both)) + 1).drop(columns=without))
     assert answers(found) == answers(kt.read_log(EXAMPLE))
+
+
+def test_a_repeat_that_is_listed_first_keeps_the_answers_place():
+    header, *rows = cells("transactions")
+    assert answers(kt.read_log(pd.DataFrame(rows[::-1], columns=header))) == SAMPLES["transactions"].answers
 
 
 def test_attempts_are_derived():
