@@ -38,11 +38,13 @@ def stand_ins(settings: Settings) -> list[Input]:
 
 def given(settings: Settings) -> list[Input]:
     """The user's logs, each under a name of its own."""
-    reading = {name: getattr(settings, name) for name in READING}
+    options = {name: value for name, value in settings.changed().items() if name in READING}
+    any_file = not all(map(named.is_dataset, settings.data))
     inputs: dict[str, Input] = {}
     for group in [settings.data] if settings.merge else [[one] for one in settings.data]:
         name = " + ".join(Path(one).name for one in group[:3]) + (f" and {len(group) - 3} more" if group[3:] else "")
         name += f" ({len(inputs) + 1})" if name in inputs else ""
+        reading = {} if any_file and named.is_dataset(group[0]) else options
         hashes = [{"file": file, "sha256": digest} for one in group for file, digest in named.hashes(one).items()]
         inputs[name] = Input(name, {"files": hashes, "reading": reading}, partial(named.open_log, group, reading))
     return list(inputs.values())

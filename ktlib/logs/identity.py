@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from ktlib.errors import LogError
-from ktlib.logs.labels import Vocabulary
+from ktlib.logs.labels import respelt
 
 if TYPE_CHECKING:
     from ktlib.logs.log import Log
@@ -252,17 +252,6 @@ def _share_a_clock(clocks: list[tuple[Trace, Trace]], name: str, past_name: str)
     return not restarts or all(past.repeated_by(now) == past.answers for past, now in numbered)
 
 
-def matched(what: str, labels: Iterable[str], known: Iterable[str]) -> list[str]:
-    """Each label as `known` spells it. Labels that one log tells apart stay apart."""
-    labels, vocabulary = list(labels), Vocabulary(what, known)
-    taken, found = set(labels), []
-    for label in labels:
-        match = vocabulary.match(label)
-        found.append(label if match in taken else match)
-        taken.add(match)
-    return found
-
-
 def only_earlier(history: Log, log: Log) -> np.ndarray:
     """For each row of `history`, whether it is not one of the log's own. Their labels must be spelt alike."""
     what = "item" if history.has("item") and log.has("item") else "skill"
@@ -280,7 +269,7 @@ def not_yet_seen(log: Log, seen: dict[str, list]) -> np.ndarray:
     Raises:
         LogError: If the log has unseen answers that are earlier than seen ones, or if that cannot be told.
     """
-    keys = dict(zip(log.students, matched("student", log.students, seen), strict=True))
+    keys = dict(zip(log.students, respelt("student", log.students, pd.Index(seen, dtype="str")), strict=True))
     students = [student for student, key in keys.items() if key in seen]
     pasts = [_recalled(seen[keys[student]]) for student in students]
     counts = _repeats(students, pasts, log, "item" if log.has("item") else "skill", "what was replayed before")
@@ -294,7 +283,7 @@ def note_seen(log: Log, seen: dict[str, list]) -> None:
     """Add a log's unseen answers to `seen`, which holds a short JSON-able list for each student."""
     if not (new := not_yet_seen(log, seen)).any():
         return
-    keys = dict(zip(log.students, matched("student", log.students, seen), strict=True))
+    keys = dict(zip(log.students, respelt("student", log.students, pd.Index(seen, dtype="str")), strict=True))
     log = log if new.all() else log.subset(new)
     students = log.students.tolist()
     for student, run in zip(students, _runs(log, students, "item" if log.has("item") else "skill"), strict=True):

@@ -6,8 +6,10 @@ unseen label that differs from a known one only in that way is the known one.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+
+import pandas as pd
 
 from ktlib.errors import LogError, listing
 
@@ -51,3 +53,26 @@ class Vocabulary:
         for label in self.known:
             groups.setdefault(loosely(label), []).append(label)
         return groups
+
+
+def respelt(what: str, labels: pd.Index, known: pd.Index, typed: pd.Index | None = None) -> pd.Index:
+    """Each label, or the known one that it stands for.
+
+    `typed` has all the labels of their file. One that stands in it beside its near miss was meant as another.
+    """
+    if known.empty or (others := known[~known.isin(labels if typed is None else typed)]).empty:
+        return labels
+    match, unseen = Vocabulary(what, others.tolist()).match, ~labels.isin(known)
+    return pd.Index([match(label) if new else label for label, new in zip(labels.tolist(), unseen, strict=True)], "str")
+
+
+def by_id(label: str, key: str, near: str, known_ids: Mapping[str, str]) -> str:
+    """The known skill that one with this label and id stands for. `near` is its match by label alone.
+
+    "Area" may be "Area (1)" in a file that has two of that name, and just "1" in a file with no names.
+    """
+    name = label.removesuffix(f" ({key})")
+    for known, known_key in known_ids.items():
+        if known_key == key and (key in (name, known) or loosely(known.removesuffix(f" ({key})")) == loosely(name)):
+            return known
+    return f"{name} ({key})" if near in known_ids else near

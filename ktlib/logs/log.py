@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from ktlib.errors import LogError, suggest
 from ktlib.logs import identity
 from ktlib.logs.identity import Marks
+from ktlib.logs.labels import by_id, respelt
 
 SKILL_SEPARATOR = "~~"
 ALWAYS = ("student", "skill", "correct", "source", "source_row")
@@ -23,6 +24,11 @@ OPTIONAL = ("item", "time", "duration", "hints", "retries", "help", "widget")
 def single_skills(skill: str) -> list[str]:
     """The sorted, distinct skills that a label names."""
     return sorted({part.strip() for part in skill.split(SKILL_SEPARATOR)} - {""})
+
+
+def singles(skills: pd.Index) -> pd.Index:
+    """The same, for many labels."""
+    return pd.Index(single_skills(SKILL_SEPARATOR.join(skills.tolist())), dtype="str")
 
 
 def labelled(codes: np.ndarray, labels: ArrayLike) -> pd.Categorical:
@@ -115,6 +121,7 @@ class Log:
     across_skills: bool = True
     skill_ids: Mapping[str, str] = field(default_factory=dict)
     _marks: Marks | None = None
+    _all_labels: Mapping[str, pd.Index] = field(default_factory=dict)  # of the log that this one was cut from
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -270,7 +277,8 @@ class Log:
             raise LogError(f"subset needs one True or False for each of the {len(self):,} rows of log.frame.")
         if not mask.any():
             raise LogError(f"{self.name}: the subset has no answers.")
-        return self.with_frame(self._frame[mask])
+        labels = {name: column.cat.categories for name, column in self._frame.select_dtypes("category").items()}
+        return replace(self.with_frame(self._frame[mask]), _all_labels={**labels, **self._all_labels})
 
     def assign(self, **columns: ArrayLike) -> Log:
         """The same answers with other columns, for a model's terms or groups.
@@ -333,7 +341,9 @@ class Log:
             >>> len(whole), rows.tolist()
             (3, [1])
         """
-        history = history._spelt_like(self)
+        text = self._frame.select_dtypes(["category", "str"]).columns.drop("source")
+        known = {name: self.labels(name).categories for name in text} | {"skill": singles(self.skills)}
+        history = history._spelt_like(known, self.skill_ids)
         earlier = history._frame[identity.only_earlier(history, self)]
         whole = stack([earlier, self.frame])
         own = stable_order(whole["student"].cat.codes.to_numpy()) >= len(earlier)
@@ -342,25 +352,32 @@ class Log:
         log = replace(self, _frame=tidy(whole), across_skills=across_skills, skill_ids=skill_ids, _marks=None)
         return log, np.flatnonzero(own)
 
-    def _spelt_like(self, other: Log) -> Log:
-        """This log with its labels as the other spells them. Skills that have ids go by those."""
-        columns = {}
-        for name in other._frame.select_dtypes(["category", "str"]).columns.drop(["skill", "source"]):
-            if self.has(name):
-                own = self.labels(name)
-                spelt = identity.matched(name, own.categories.tolist(), other.labels(name).categories.tolist())
-                columns[name] = labelled(own.codes, spelt)
-        singles, known = (
-            sorted({one for skill in log.skills for one in single_skills(skill)}) for log in (self, other)
-        )
-        names = dict(zip(singles, identity.matched("skill", singles, known), strict=True))
-        by_id = {key: label for label, key in other.skill_ids.items()}
-        for label, key in self.skill_ids.items():
-            clashes = names.get(label, label) in other.skill_ids
-            names[label] = by_id.get(key, f"{label} ({key})" if clashes else names.get(label, label))
-        skills = [SKILL_SEPARATOR.join(sorted(names[one] for one in single_skills(skill))) for skill in self.skills]
-        frame = self._frame.assign(**columns, skill=labelled(self.codes("skill"), skills))
-        return replace(self.with_frame(frame), skill_ids={names[label]: key for label, key in self.skill_ids.items()})
+    def _spelt_like(self, known: Mapping[str, pd.Index], skill_ids: Mapping[str, str]) -> Log:
+        """This log, with the `known` labels of some columns in place of their near misses. Known skills are single."""
+        columns, ids = {}, self.skill_ids
+        for name in filter(self.has, known.keys() - {"skill"}):
+            labels = self.labels(name)
+            if not (spelt := respelt(name, labels.categories, known[name], self._typed(name))).equals(
+                labels.categories
+            ):
+                columns[name] = labelled(labels.codes, spelt)
+        if "skill" in known:
+            own = singles(self.skills)
+            names = dict(zip(own, respelt("skill", own, known["skill"], singles(self._typed("skill"))), strict=True))
+            if ids != skill_ids:
+                names |= {one: by_id(one, ids[one], names[one], skill_ids) for one in own if one in ids}
+            if any(one != name for one, name in names.items()):
+                skills = [
+                    SKILL_SEPARATOR.join(sorted({names[one] for one in single_skills(skill)})) for skill in self.skills
+                ]
+                columns["skill"] = labelled(self.codes("skill"), skills)
+                ids = {names.get(label, label): key for label, key in ids.items()}
+        return replace(self.with_frame(self._frame.assign(**columns)), skill_ids=ids) if columns else self
+
+    def _typed(self, column: str) -> pd.Index:
+        """A column's labels here, and in the log that this one was cut from."""
+        own = self.labels(column).categories
+        return self._all_labels[column].append(own) if column in self._all_labels else own
 
     def __len__(self) -> int:
         return len(self._frame)

@@ -43,4 +43,7 @@ def open_log(data: Sequence[str], reading: Mapping[str, Any]) -> Log:
         return read_log(list(data), **reading)
     if len(data) > 1:
         raise LogError("Only files can be merged, not public data sets.")
-    return datasets.load(data[0])
+    log = datasets.load(data[0])
+    if unused := [name for name, value in reading.items() if name != "keep" or not all(map(log.has, value))]:
+        raise LogError(f"{data[0]} is a public data set, which is read in its own way. Leave out {listing(unused)}.")
+    return log

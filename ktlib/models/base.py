@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ktlib.checks import check_choice
-from ktlib.errors import LogError
+from ktlib.errors import LogError, listing
 from ktlib.logs import identity
-from ktlib.logs.log import Log, Sequences, sequences_by
+from ktlib.logs.labels import respelt
+from ktlib.logs.log import Log, Sequences, sequences_by, singles
 from ktlib.metrics import losses
-from ktlib.models import matching, schema, storage
+from ktlib.models import schema, storage
 from ktlib.models.tracker import Tracker
 from ktlib.paths import PathLike
 
@@ -105,7 +106,7 @@ class Fit(ABC):
             whole, rows = whole.after(self.matched(history, needs_a_skill=False))
         columns = {name: column[rows] for name, column in self._predict(whole, students).items()}
         if students == "fitted":
-            columns["in_sample"] = self._in_sample(whole)[rows]
+            columns["in_sample"] = self._in_sample(self.matched(log))
         return log.frame[KEYS].assign(**columns)
 
     def effects(self, students: Students) -> pd.Series:
@@ -140,20 +141,23 @@ class Fit(ABC):
 
     def known_labels(self) -> dict[str, pd.Index]:
         """The labels that the fit knows, for each column that it reads as labels."""
-        return {"skill": matching.singles(self.skills.index)}
+        return {"skill": singles(self.skills.index)}
 
     def matched(self, log: Log, needs_a_skill: bool = True) -> Log:
         """A log with its labels spelt as the fit spells them."""
         known = self.known_labels()
-        log = matching.matched(check_log(log), known, self.skill_ids)
-        if needs_a_skill:
-            matching.check_some_skill(log, known["skill"])
+        log = check_log(log)._spelt_like(known, self.skill_ids)
+        if needs_a_skill and not singles(log._typed("skill")).isin(known["skill"]).any():
+            raise LogError(
+                f"{log.name}: the model knows none of its skills. It has {listing(log.skills, 3)}, and the model has "
+                f"{listing(known['skill'], 3)}. Use the skill column or kc_model= (--kc-model) that it was fitted on."
+            )
         return log
 
     def _ability(self, log: Log, students: Students) -> np.ndarray:
         """Each row's student effect from training, or 0."""
         effects = self.effects(students)
-        names = matching.spelt(log, "student", effects.index)
+        names = respelt("student", log.students, effects.index, log._typed("student"))
         return effects.reindex(names, fill_value=0.0).to_numpy()[log.codes("student")]
 
     def _seen(self) -> dict[str, list]:
@@ -165,7 +169,7 @@ class Fit(ABC):
 
     def _in_sample(self, log: Log) -> np.ndarray:
         trained = self.effects("fitted").index
-        known = matching.spelt(log, "student", trained).isin(trained)[log.codes("student")]
+        known = respelt("student", log.students, trained, log._typed("student")).isin(trained)[log.codes("student")]
         try:
             return known & ~identity.not_yet_seen(log, self._seen()) if self.seen else known
         except LogError:  # these answers cannot be shown to be later

@@ -17,7 +17,6 @@ from ktlib.logs.labels import Vocabulary
 from ktlib.logs.log import SKILL_SEPARATOR, Log, as_label, single_skills
 from ktlib.models import schema, storage
 from ktlib.models.columns import require
-from ktlib.models.matching import matched
 from ktlib.paths import PathLike
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ class Tracker(ABC):
         outcome = _OUTCOMES.get(correct)
         if outcome is None:
             raise LogError(f"correct must be True, False, 1 or 0, not {correct!r}.")
-        skills = self._skills(skill)
+        skills = (type(skill) is str and self._parsed.get(skill)) or self._skills(skill)
         given = self._given(context, self._after) if context or self._after else context
         with _LOCK:
             if type(student) is not str or student not in self._students.known:
@@ -76,7 +75,7 @@ class Tracker(ABC):
         with _LOCK:
             if self._online and not log.across_skills and self._across_skills and self._states:
                 raise LogError(f"{log.name} has no sound order across skills. Replay it into a new tracker.")
-            log = matched(log, {"student": pd.Index(self._students.known, dtype="str")})
+            log = log._spelt_like({"student": pd.Index(self._students.known, dtype="str")}, {})
             context = {name: log.labels(name) if name in self._labels else log.column(name) for name in self._after}
             rows = log.frame[["student", "skill", "correct"]].assign(**context)[identity.not_yet_seen(log, self._seen)]
             self._across_skills &= log.across_skills

@@ -52,8 +52,8 @@ def compare_kc_models(
     Each KC model leaves different answers without a skill, so AICs "as read" are of different data and must
     not be compared. The gap, with its interval, is each held-out log loss less the lowest.
     """
-    first = source[0] if isinstance(source, list | tuple) else source
-    names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"))))
+    first: Any = source[0] if isinstance(source, list | tuple) else source
+    names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"), encoding=reading.get("encoding"))))
     if len(names) < 2:
         raise LogError("A comparison needs at least two KC models.")
     logs = {name: read_log(source, kc_model=name, **reading) for name in names}

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 import ktlib as kt
+from ktlib.logs.named import open_log
 
 
 def sizes(log):
@@ -85,3 +86,9 @@ def test_a_second_sample_adds_nothing(exports, tmp_path):
     lines = [f"{row}\t{line.split(maxsplit=1)[1]}" for row, line in enumerate(lines, 1)]
     (tmp_path / "log.txt").write_text("\n".join([header, *lines]))
     assert sizes(kt.read_log(tmp_path / "log.txt")) == (951, 7, 14, 660)
+
+
+def test_a_reader_option_with_a_public_data_set_is_refused(real):
+    real("algebra06-sample")
+    with pytest.raises(kt.LogError, match="Leave out 'kc_model'"):
+        open_log(["algebra06-sample"], {"kc_model": "Unit"})

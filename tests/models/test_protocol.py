@@ -172,7 +172,12 @@ def coin_flips():
     return kt.read_log([rows[:8000], rows[4000:]])
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+def test_coin_flips_leave_the_contextual_model_no_sound_skill_to_learn_from():
+    with pytest.raises(kt.LogError, match="no action is left"):
+        kt.cross_validate(kt.ContextualBKT(), coin_flips(), folds=3)
+
+
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if name != "contextual"])
 def test_coin_flips_score_at_chance(name):
     scores = kt.cross_validate(MODELS[name], coin_flips(), folds=3)
     assert scores.summary()["auc_pooled"].item() == pytest.approx(0.5, abs=0.03)

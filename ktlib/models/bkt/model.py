@@ -14,9 +14,8 @@ from ktlib.features.links import Links
 from ktlib.limits import check_memory
 from ktlib.logs.describe import skill_sizes
 from ktlib.logs.labels import Vocabulary
-from ktlib.logs.log import Log, as_label
+from ktlib.logs.log import Log, as_label, singles
 from ktlib.metrics.losses import log_loss
-from ktlib.models import matching
 from ktlib.models.base import Model, check_log, parameter_table
 from ktlib.models.bkt import shifts
 from ktlib.models.bkt.fit import BKTFit
@@ -116,8 +115,8 @@ class BKT(Model):
         """This model, with the skills in `fixed` spelt as the log spells them. A subset of it may lack some."""
         if not (by_skill := {name: held for name, held in self.fixed.items() if isinstance(held, Mapping)}):
             return self
-        skills = matching.spellings(log, "skill")
-        known = Vocabulary("skill", matching.singles(skills) if self.q_matrix else skills)
+        skills = log._typed("skill").unique()
+        known = Vocabulary("skill", singles(skills) if self.q_matrix else skills)
         for skill in (skill for held in by_skill.values() for skill in held):
             if known.match(skill) not in known.known:
                 raise LogError(f"fixed names the skill {skill!r}, which {log.name} lacks. {suggest(skill, skills)}")

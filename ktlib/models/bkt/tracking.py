@@ -47,7 +47,8 @@ class BKTTracker(Tracker):
             known, unknown = transition(known, unknown, learn, forget)
             if self._online:
                 likelihood, known, unknown = likelihood + p, known.tolist(), unknown.tolist()
-            state[:ITEM] = state[ANSWERS] + 1, correct, known, unknown
+            state[LATEST], state[KNOWN], state[UNKNOWN] = correct, known, unknown
+            state[ANSWERS] += 1
             self._states[student, "skill", skill] = state
         if self._online:
             key = self._effect_key(student, skills)
