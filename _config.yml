@@ -35,6 +35,7 @@ sphinx:
     html_static_path: [chapters/_static]
     html_show_search_summary: false  # summaries are fetched, which browsers refuse for pages opened from disk
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_theme_options:
       navbar_persistent: []
       home_page_in_toc: true

@@ -37,6 +37,7 @@ parts:
       - file: chapters/manual/parameters
       - file: chapters/manual/command-line
       - file: chapters/manual/api
+      - file: chapters/manual/reference
       - file: chapters/manual/saved-files
       - file: chapters/manual/coming-from
       - file: chapters/manual/speed

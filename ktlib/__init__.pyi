@@ -1,9 +1,15 @@
 from . import book as book
+from . import evaluate as evaluate
 from . import metrics as metrics
 from . import plots as plots
 from . import simulate as simulate
 from . import studies as studies
 from .errors import LogError as LogError
+from .evaluate.comparison import compare as compare
+from .evaluate.comparison import compare_kc_models as compare_kc_models
+from .evaluate.cross_validation import cross_validate as cross_validate
+from .evaluate.intervals import intervals as intervals
+from .evaluate.report import skill_report as skill_report
 from .features.history import along as along
 from .features.history import history_features as history_features
 from .features.terms import Term as Term
@@ -30,13 +36,8 @@ from .models.logistic.models import SOnly as SOnly
 from .models.logistic.posterior import sample_posterior as sample_posterior
 from .models.tracker import Tracker as Tracker
 from .parallel import cluster as cluster
-from .studies.comparison import compare as compare
-from .studies.comparison import compare_kc_models as compare_kc_models
-from .studies.cross_validation import cross_validate as cross_validate
-from .studies.decay_grid import decay_grid as decay_grid
-from .studies.guess_slip import guess_slip_study as guess_slip_study
-from .studies.intervals import intervals as intervals
-from .studies.report import skill_report as skill_report
-from .studies.simulation import simulation_study as simulation_study
+from .studies import decay_grid as decay_grid
+from .studies import guess_slip_study as guess_slip_study
+from .studies import simulation_study as simulation_study
 
 __version__: str

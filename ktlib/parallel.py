@@ -1,5 +1,6 @@
 """Independent jobs on all cores, or on a cluster, and the reporting of their progress."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from ktlib.errors import LogError
 T = TypeVar("T")
 R = TypeVar("R")
 Reporter = Callable[[str, int, int], None]  # title, jobs done, jobs in all
+SCHEDULER = "KTLIB_SCHEDULER"  # the variable that tells a build's chapters of the cluster
 _local = threading.local()
 
 
@@ -109,5 +111,9 @@ def cluster(address: str) -> Iterator[None]:
             client.wait_for_workers(1, timeout=30)
         except TimeoutError:
             raise LogError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from None
-        with joblib.parallel_config(backend="dask", n_jobs=-1):
-            yield
+        outer, os.environ[SCHEDULER] = os.environ.get(SCHEDULER, ""), address
+        try:
+            with joblib.parallel_config(backend="dask", n_jobs=-1):
+                yield
+        finally:
+            os.environ[SCHEDULER] = outer

@@ -71,8 +71,11 @@ def test_the_readmes_python(folder):
     assert names["tracker"].state()["answers"].sum() == len(names["log"]) + 1
 
 
-def test_the_manual_has_no_python_that_the_build_does_not_run():
-    assert not [page for page in PAGES[1:] if blocks(page, "python")]
+def test_the_manuals_python_that_the_build_does_not_run(folder, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    (sweep,) = (block for page in PAGES[1:] for block in blocks(page, "python"))
+    exec(sweep, names := {})
+    assert names["sweep"].groupby("term")["decay"].nunique().max() == 3 and Path("sweep.png").exists()
 
 
 def test_the_manuals_r_gives_ktlibs_aic(folder, rscript):

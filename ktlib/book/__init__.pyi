@@ -1,7 +1,13 @@
 from . import manual as manual
-from . import show as show
 from .building import build as build
-from .notebook import start as start
-from .notebook import table as table
+from .cache import cached as cached
+from .display import sentences as sentences
+from .display import table as table
+from .display import with_interval as with_interval
+from .inputs import logs as logs
+from .judging import findings as findings
+from .judging import tally as tally
+from .judging import verdicts as verdicts
 from .run import Run as Run
+from .run import listed as listed
 from .settings import Settings as Settings

@@ -1,15 +1,22 @@
 """The build: tables, then chapters, then pages. Nothing reaches the output folder until all have succeeded."""
 
+import json
+import platform
 import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ktlib.book import cache, publishing, rendering
-from ktlib.book.analyses import MAKER
-from ktlib.book.run import Run, run_json
-from ktlib.book.settings import PARTS, Settings
+import nbformat
+
+from ktlib.book import cache, downloads, inputs, publishing, rendering
+from ktlib.book.chapters import Chapter, Notebook, chapters
+from ktlib.book.executing import execute
+from ktlib.book.judging import judged
+from ktlib.book.run import RECORDED, Run
+from ktlib.book.settings import Settings
+from ktlib.checks import check_choice
 from ktlib.errors import LogError
 from ktlib.export import write_table
 from ktlib.logs import named
@@ -38,62 +45,66 @@ def build(
         >>> build("quick", {"data": "log.csv", "seed": 1}, results_only=True)  # doctest: +SKIP
     """
     settings, folder = Settings.checked(parameters or {}), expanded(folder)
-    if not results_only and set(settings.parts) != set(PARTS):
-        raise LogError("A book needs all its parts. To compute only some, add --results-only.")
     if pdf and results_only:
         raise LogError("Choose --pdf or --results-only.")
     browser = rendering.find_browser() if pdf else None
-    inputs = [path for data in settings.data for path in named.files(data)]
-    chapters = [] if results_only else [path for path in sorted((source / "chapters").rglob("*.md")) if _runs(path)]
-    notebooks = {path: path.relative_to(source / "chapters").with_suffix(".ipynb").as_posix() for path in chapters}
-    planned = ["run.json", *(f"results/{name}.csv" for name in (*MAKER, "claims", "not_run"))]
-    planned += [
-        *(f"notebooks/{name}" for name in notebooks.values()),
-        *["html/index.html"] * bool(chapters),
-        *["book.pdf"] * pdf,
-    ]
+    chosen = _chosen(chapters(source), settings, results_only)
+    given = [path for data in settings.data for path in named.files(data)]
+    planned = [] if results_only else ["html/index.html", *(f"notebooks/{one.name}.ipynb" for one in chosen)]
 
-    run = Run(settings)
     with tempfile.TemporaryDirectory(prefix="ktlib-", ignore_cleanup_errors=True) as scratch:
         finished, stage = Path(scratch) / "finished", Path(scratch) / "stage"
         finished.mkdir()
-        (finished / "run.json").write_text(run_json(run.record()), encoding="utf-8")
-        publishing.check(finished, folder, planned, inputs)
-        for name, table in run.tables().items():
-            write_table(table, finished / "results" / f"{name}.csv")
+        (finished / "run.json").write_text(run_json(settings), encoding="utf-8")
+        publishing.check(finished, folder, ["results/claims.csv", *planned, *["book.pdf"] * pdf], given)
+        notebooks = execute(chosen, settings, finished / "results")
+        _write_claims(Run(finished / "results"))
         if not results_only:
-            _stage(source, stage, finished, notebooks, run, settings)
+            _stage(source, stage, notebooks)
             report("Rendering", 0, 1 + pdf)
             shutil.copytree(rendering.render(stage), finished / "html", ignore=shutil.ignore_patterns(".buildinfo*"))
+            downloads.write(notebooks, source, finished)
             report("Rendering", 1, 1 + pdf)
             if browser:
                 rendering.print_pdf(stage, browser, finished / "book.pdf")
                 report("Rendering", 2, 2)
-        publishing.publish(finished, folder, inputs)
+        publishing.publish(finished, folder, given)
     cache.trim()
 
 
-def _runs(chapter: Path) -> bool:
-    """Whether a page is a notebook, and not plain Markdown."""
-    return "\njupytext:" in chapter.read_text(encoding="utf-8")[:100] and ".ipynb_checkpoints" not in chapter.parts
+def _chosen(found: list[Chapter], settings: Settings, results_only: bool) -> list[Chapter]:
+    """The chapters to run. For results alone they need no solution, nor any cell that only draws."""
+    parts = sorted({one.part for one in found} - {""})
+    for part in settings.parts:
+        check_choice("parts", part, parts)
+    if results_only:
+        return [one.without("solution", "remove-input") for one in found if one.part in (settings.parts or parts)]
+    if set(settings.parts or parts) != set(parts):
+        raise LogError("A book needs all its parts. To compute only some, add --results-only.")
+    return found if settings.solutions else [one.without("solution") for one in found]
 
 
-def _stage(source: Path, stage: Path, finished: Path, notebooks: dict[Path, str], run: Run, settings: Settings) -> None:
+def run_json(settings: Settings) -> str:
+    versions = {"python": platform.python_version(), **cache.versions()}
+    record = {"parameters": settings.public_values(), "inputs": inputs.fingerprints(settings), "versions": versions}
+    return json.dumps(record, indent=2) + "\n"
+
+
+def _write_claims(run: Run) -> None:
+    """The verdicts of this run alone."""
+    claims = judged(run, lambda _, claim: all((run.folder / f"{name}.csv").exists() for name in claim.tables))
+    write_table(claims[claims["evidence"] != RECORDED], run.folder / "claims.csv")
+
+
+def _stage(source: Path, stage: Path, notebooks: dict[str, Notebook]) -> None:
     """Lay out the book's sources with executed notebooks in place of the chapters."""
-    import nbformat  # with papermill, slow to import, and not needed for results alone
-
-    from ktlib.book.executing import execute_chapters
-
-    parameters = settings.changed()
-    if settings.data:  # each chapter runs in a scratch folder of its own
-        parameters["data"] = [data if named.is_dataset(data) else str(named.files(data)[0]) for data in settings.data]
-    executed = execute_chapters(list(notebooks), run, parameters)
-    copies = {stage / path.relative_to(source): path for path in (source / "chapters").rglob("*") if path.is_file()}
-    for target, path in (copies | {stage / name: source / name for name in ("_config.yml", "_toc.yml")}).items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if path not in notebooks and path.suffix != ".ipynb":
-            shutil.copyfile(path, target)
-    for path, notebook in executed.items():
-        for target in (stage / "chapters" / notebooks[path], finished / "notebooks" / notebooks[path]):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            nbformat.write(notebook, target)
+    shutil.copytree(
+        source / "chapters", stage / "chapters", ignore=shutil.ignore_patterns("*.ipynb"), copy_function=shutil.copyfile
+    )
+    for folder in (stage / "chapters").glob("**/"):
+        folder.chmod(0o700)  # the install may be read-only
+    for name in ("_config.yml", "_toc.yml"):
+        shutil.copyfile(source / name, stage / name)
+    for name, notebook in notebooks.items():
+        (stage / "chapters" / f"{name}.md").unlink()
+        nbformat.write(notebook, stage / "chapters" / f"{name}.ipynb")

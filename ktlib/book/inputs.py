@@ -1,50 +1,63 @@
-"""The logs that a run uses. Each is read only if a table that needs it is not in the cache."""
+"""The logs that a run uses."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import ktlib
-from ktlib.book.settings import READING, Settings
+from ktlib.book.settings import Settings
 from ktlib.logs import named
 from ktlib.logs.log import Log
-
-TUTORS = ("Middle School", "Algebra", "Geometry")
-
-
-@dataclass(frozen=True)
-class Input:
-    name: str
-    identity: dict[str, Any]  # all that decides its content; it holds no path
-    load: Callable[[], Log]
-
-    @cached_property
-    def log(self) -> Log:
-        return replace(self.load(), name=self.name)
+from ktlib.simulate.stand_ins import skill_builder, tutor
 
 
-def stand_ins(settings: Settings) -> list[Input]:
-    """The first paper's stand-in, and then the second paper's three."""
+def logs(
+    data: str | Sequence[str] = (),
+    reading: Any = None,
+    seed: int = 0,
+    scale: float = 1.0,
+    stand_ins: Sequence[str] = ("skill builder",),
+) -> list[Log]:
+    """The run's logs: those in `data`, or else simulated ones.
 
-    def simulate(name: str) -> Log:
-        make = partial(ktlib.simulate.tutor, name) if name in TUTORS else ktlib.simulate.skill_builder
-        return make(settings.seed, settings.scale)
+    Args:
+        data: Files, or names of public data sets.
+        reading: Options of `read_log`, and `merge` to read all the files as one log.
+        seed: Seeds the stand-ins.
+        scale: The stand-ins' number of students, relative to the papers'.
+        stand_ins: "skill builder", or names for `simulate.tutor`.
 
-    identity = {"seed": settings.seed, "scale": settings.scale}
-    return [Input(f"{name} (simulated)", identity, partial(simulate, name)) for name in ("skill builder", *TUTORS)]
+    Returns:
+        The logs, each under a name of its own.
+
+    Example:
+        >>> logs(scale=0.01)[0].name
+        'skill builder (simulated)'
+    """
+    settings = Settings.checked({"data": data, "reading": reading or {}, "seed": seed, "scale": scale})
+    if not settings.data:
+        return [
+            skill_builder(seed, scale) if name == "skill builder" else tutor(name, seed, scale) for name in stand_ins
+        ]
+    options = settings.reading.model_dump(exclude={"merge"}, exclude_defaults=True)
+    return [replace(named.open_log(files, options), name=name) for name, files in groups(settings).items()]
 
 
-def given(settings: Settings) -> list[Input]:
-    """The user's logs, each under a name of its own."""
-    options = {name: value for name, value in settings.changed().items() if name in READING}
-    any_file = not all(map(named.is_dataset, settings.data))
-    inputs: dict[str, Input] = {}
-    for group in [settings.data] if settings.merge else [[one] for one in settings.data]:
-        name = " + ".join(Path(one).name for one in group[:3]) + (f" and {len(group) - 3} more" if group[3:] else "")
-        name += f" ({len(inputs) + 1})" if name in inputs else ""
-        reading = {} if any_file and named.is_dataset(group[0]) else options
-        hashes = [{"file": file, "sha256": digest} for one in group for file, digest in named.hashes(one).items()]
-        inputs[name] = Input(name, {"files": hashes, "reading": reading}, partial(named.open_log, group, reading))
-    return list(inputs.values())
+def groups(settings: Settings) -> dict[str, list[str]]:
+    """The files of each log, by its name."""
+    found: dict[str, list[str]] = {}
+    for files in [settings.data] if settings.reading.merge and settings.data else [[one] for one in settings.data]:
+        name = " + ".join(Path(one).name for one in files[:3]) + (f" and {len(files) - 3} more" if files[3:] else "")
+        found[name + (f" ({len(found) + 1})" if name in found else "")] = files
+    return found
+
+
+def fingerprints(settings: Settings) -> list[dict[str, Any]]:
+    """Each log's name, and its files' hashes. They hold no path."""
+    return [
+        {
+            "name": name,
+            "files": [{"file": file, "sha256": digest} for one in files for file, digest in named.hashes(one).items()],
+        }
+        for name, files in groups(settings).items()
+    ]

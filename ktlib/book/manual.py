@@ -1,15 +1,12 @@
 """The manual's tables, made from the declarations that they describe."""
 
-import inspect
 import json
 import shutil
 from pathlib import Path
 
 import pandas as pd
 
-import ktlib
-from ktlib.book.notebook import Shown, table
-from ktlib.book.run import Run
+from ktlib.book.display import Shown, table
 from ktlib.book.settings import Settings
 from ktlib.limits import LIMITS
 from ktlib.logs import datasets, formats
@@ -23,20 +20,14 @@ def example() -> str:
     return "example.txt"
 
 
-def parameters(run: Run) -> Shown:
-    """Each parameter, with this run's value where it is not the default."""
-    rows, current = {}, run.public_settings()
+def parameters() -> Shown:
+    rows, defaults = {}, Settings().values()
     schemas = Settings.model_json_schema()["properties"]
     for name, field in Settings.model_fields.items():
         schema = schemas[name].get("items", schemas[name])
         low, high = (schema.get(end, schema.get(f"exclusive{end.title()}")) for end in ("minimum", "maximum"))
         limits = "" if low is None or high > 10**9 else f" From {low:,g} to {high:,}."
-        changed = "" if current[name] == field.default else json.dumps(current[name], ensure_ascii=False)
-        rows[name] = {
-            "meaning": f"{field.description}{limits}",
-            "default": json.dumps(field.default),
-            "this run": changed,
-        }
+        rows[name] = {"meaning": f"{field.description}{limits}", "default": json.dumps(defaults[name])}
     return table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("name"))
 
 
@@ -59,19 +50,6 @@ def models() -> Shown:
 
     rows = {key: {"in tables": name, "in Python": repr(model)} for key, (name, model) in CATALOGUE.items()}
     return table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("--model"))
-
-
-def api() -> Shown:
-    """The first paragraph of each public name's docstring."""
-    rows = {name: inspect.getdoc(getattr(ktlib, name)) or "" for name in sorted(dir(ktlib), key=str.lower)}
-    return table(
-        pd.Series(rows, name="what it is")
-        .str.split("\n\n")
-        .str[0]
-        .replace({"\n": " ", "`": ""}, regex=True)
-        .rename_axis("ktlib.")
-        .to_frame()
-    )
 
 
 def speeds(name: str) -> Shown:

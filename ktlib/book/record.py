@@ -1,40 +1,57 @@
-"""The recorded results on real logs. `python -m ktlib.book.record` makes them again, in a checkout."""
+"""The recorded results. `python -m ktlib.book.record [NAME ...]` makes them again, in a checkout.
+
+Each chapter's front matter names the real logs to record it on. One that takes no log is recorded under its part.
+"""
 
 import shutil
+import sys
+import tempfile
+from pathlib import Path
 
-from ktlib import plots
-from ktlib.book.run import Run, recorded, run_json
+import pandas as pd
+
+from ktlib.book.building import run_json
+from ktlib.book.chapters import Chapter, chapters
+from ktlib.book.executing import execute
+from ktlib.book.run import NOT_RUN, read_table
 from ktlib.book.settings import Settings
 from ktlib.export import write_table
+from ktlib.logs.datasets import registry
 from ktlib.paths import DATA
 
-RECORDS = {
-    "assistments09": ["recency", "beyond"],
-    "carnegie09": ["recency", "beyond"],
-    "assistments09-items": ["beyond"],
-    "algebra05": ["guess_slip", "beyond"],
-    "algebra06-sample": ["guess_slip", "beyond"],
-    "assistments09-timed": ["guess_slip", "beyond"],
-}
+
+def records() -> dict[str, list[Chapter]]:
+    """The chapters of each record, by its name."""
+    found: dict[str, list[Chapter]] = {}
+    for chapter in chapters():
+        for name in chapter.recorded if "data" in chapter.parameters else filter(None, [chapter.part]):
+            found.setdefault(name, []).append(chapter.without("solution", "remove-input"))
+    return found
 
 
-def run_of(name: str) -> Run:
-    return Run(Settings.checked({"data": name, "parts": RECORDS[name]}))
+def settings_of(name: str) -> Settings:
+    return Settings.checked({"data": name} if name in registry() else {})
+
+
+def tables(name: str, some: list[Chapter]) -> dict[str, pd.DataFrame]:
+    """What these chapters make for a record."""
+    with tempfile.TemporaryDirectory() as folder:
+        execute(some, settings_of(name), Path(folder))
+        found = {path.stem: read_table(path) for path in sorted(Path(folder).glob("*.csv"))}
+    return {key: table for key, table in found.items() if key != NOT_RUN and len(table)}
 
 
 def record(name: str) -> None:
     """Keep a run's aggregate tables, to ten digits. Verdicts are not kept: each build judges the tables afresh."""
-    run, folder = run_of(name), DATA / "recorded" / name
-    tables = {key: table for key, table in run.tables().items() if key not in ("claims", "not_run") and len(table)}
+    found, folder = tables(name, records()[name]), DATA / "recorded" / name
     shutil.rmtree(folder, ignore_errors=True)
-    for key, table in tables.items():
+    for key, table in found.items():
         rounded = table.select_dtypes(float).map(lambda value: float(f"{value:.10g}"))
         write_table(table.assign(**rounded), folder / f"{key}.csv")
-    (folder / "run.json").write_text(run_json(run.record()), encoding="utf-8")
+    (folder / "run.json").write_text(run_json(settings_of(name)), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    for name in RECORDS:
+    for name in sys.argv[1:] or records():
         print(f"Recording {name}", flush=True)
         record(name)
-    plots.aic(recorded("decay_grid"), 2).savefig(DATA / "recorded" / "figure-2.png", dpi=130)  # for the README

@@ -24,10 +24,4 @@ CATALOGUE: dict[str, tuple[str, Model]] = {
     "best-lr": ("Best-LR", BestLR()),
     "item-rpfa": ("ItemRPFA", ItemRPFA()),
 }
-# Pairs of a logistic model and a BKT that have the same freedoms.
-LIKE_FOR_LIKE = {
-    "neither learns the student": ("R-PFA, no student effect", "BKT"),
-    "both learn the student": ("R-PFA", "BKT, student effect"),
-    "both fit how fast the past fades": ("R-PFA, tuned", "BKT, forgetting"),
-}
 HEAD_TO_HEAD = dict(entry for key, entry in CATALOGUE.items() if key not in ("s-only", "r-only", "rafm"))

@@ -6,14 +6,5 @@ from .concepts import sensitivity as sensitivity
 from .evaluation import calibration as calibration
 from .evaluation import comparison as comparison
 from .evaluation import learning_curves as learning_curves
-from .guess_slip_results import a_prime as a_prime
-from .guess_slip_results import baselines as baselines
-from .guess_slip_results import cutoffs as cutoffs
-from .guess_slip_results import guess_profile as guess_profile
-from .guess_slip_results import labels as labels
-from .recency_results import aic as aic
-from .recency_results import bubbles as bubbles
-from .recency_results import ranks as ranks
-from .recency_results import skill_intervals as skill_intervals
 from .sliders import bkt_slider as bkt_slider
 from .sliders import decay_slider as decay_slider

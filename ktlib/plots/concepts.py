@@ -14,7 +14,7 @@ from ktlib.plots.theme import Figure, finish, page, panels, themed
 
 @themed
 def histories(table: pd.DataFrame, ghosts: int = 3, highlight: float = 0.7) -> Figure:
-    """The first paper's Figure 1, from `studies.worked.histories`."""
+    """The first paper's Figure 1, from `papers.recency.worked.histories`."""
     figure = page(5)
     grid = figure.subplots(2, table["history"].nunique(), sharex=True, sharey="row")
     decays = table["decay"].unique()
@@ -85,7 +85,7 @@ def knowledge(answers: Sequence[int], curves: Mapping[str, Sequence[float]]) -> 
 
 @themed
 def sensitivity(table: pd.DataFrame) -> Figure:
-    """The second paper's Figure 1, from `studies.worked.sensitivity`."""
+    """The second paper's Figure 1, from `papers.recency.worked.sensitivity`."""
     titles = {
         "slip": "After an error, for several slips",
         "guess": "After a right answer, for several guesses",

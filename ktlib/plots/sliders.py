@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ktlib.features.history import along
+from ktlib.papers.recency.worked import knowledge
 from ktlib.plots.colours import BLUE, GREEN, GREY, INK, ORANGE, PINK
-from ktlib.studies.worked import knowledge
 
 WIDTH, LEFT, PANEL, PLOT = 520, 40, 135, 95  # pixels
 REDRAW = (

@@ -52,6 +52,12 @@ class Figure(matplotlib.figure.Figure):
         self.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         return svg.getvalue()
 
+    def _repr_png_(self) -> bytes:
+        """JupyterLab shows no SVG from a notebook that it has not run itself."""
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=100, metadata={"Software": None})
+        return png.getvalue()
+
     def __repr__(self) -> str:
         return "<Figure>"
 

@@ -1,11 +1,9 @@
 """The chapters, and their built pages."""
 
-import jupytext
+from ktlib.book.chapters import chapters
 
-from ktlib.paths import BOOK
-
-CHAPTERS = {path: jupytext.read(path, fmt="md:myst") for path in sorted((BOOK / "chapters").rglob("*.md"))}
-DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 375, "height": 700}
+CHAPTERS = {chapter.name: chapter for chapter in chapters()}
+DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 390, "height": 700}
 
 
 def visit(page, book, name):

@@ -1,33 +1,26 @@
 """Every page that uses a log, on each log at the edges and each real export."""
 
-import re
+import ast
 from pathlib import Path
 
 import pytest
 
-from ktlib.book.settings import read_parameters
-from ktlib.studies.claims import CLAIMS
+from ktlib.book import Run
+from ktlib.book.chapters import has_tag
+from ktlib.book.judging import judged
+from ktlib.book.settings import Settings, read_parameters
 from tests.book.logs import EDGES, EXPORTS, SMALL
 from tests.book.pages import CHAPTERS
 
 
-def run_the_pages_that_use_the_log(parameters):
-    """A build's cells without its kernels and rendering, which take most of its time."""
-    for notebook in (notebook for path, notebook in CHAPTERS.items() if path.stem not in ("index", "verdicts")):
-        names = read_parameters(SMALL) | parameters
-        for cell in notebook.cells:
-            if (
-                cell.cell_type == "code"
-                and re.search(r"\brun\b", cell.source)
-                and "solution" not in cell.metadata.get("tags", ())
-            ):
-                *statements, last = cell.source.split("\n") if "import " not in cell.source else (cell.source, "None")
-                if last.startswith(")"):
-                    statements, last = [], cell.source
-                exec("\n".join(statements), names)
-                if hasattr(shown := eval(last, names), "_repr_svg_"):
-                    assert shown._repr_svg_()
-    return names
+def run_cells(chapter, values):
+    """A chapter's cells without a kernel, and without rendering its figures, which take most of a build's time."""
+    names = {"__name__": "chapter"}
+    for cell in chapter.notebook.cells:
+        if cell.cell_type == "code":
+            exec(compile(ast.parse(cell.source), chapter.name, "exec"), names)
+        if has_tag(cell, "parameters"):
+            names |= {name: values[name] for name in chapter.parameters if name in values}
 
 
 @pytest.mark.filterwarnings("error")
@@ -38,5 +31,9 @@ def test_any_log_can_come_first(name, tmp_path, request, monkeypatch):
         EDGES[name]().to_csv(path := Path("log.csv"), index=False)
     else:
         path = request.getfixturevalue("exports") / name
-    run = run_the_pages_that_use_the_log({"data": str(path), "kc_model": EXPORTS.get(name)})["run"]
-    assert len(run.own("skill_report")) and run.claims(with_recorded=False)["id"].nunique() == len(CLAIMS)
+    values = Settings.checked(read_parameters(SMALL) | {"data": str(path), "kc_model": EXPORTS.get(name)}).values()
+    for chapter in sorted(CHAPTERS.values(), key=lambda chapter: not chapter.part):
+        if "data" in chapter.parameters:
+            run_cells(chapter, values)
+    claims = judged(Run()).query("evidence != 'no log needed'")
+    assert len(Run().own("skill_report")) and set(claims.query("log == @path.name")["id"]) == set(claims["id"])

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ktlib as kt
+from ktlib.papers.guess_slip.worked import knowledge
 from tests.book.pages import DESKTOP, PHONE, visit
 
 PROSE = """() => {
@@ -72,7 +73,7 @@ def test_the_sidebar_opens_and_closes(page, book, size):
             "guess_slip/2-bkt",
             1,
             "0.15",
-            lambda answers: [0.2 + 0.65 * k for k in kt.studies.worked.knowledge(answers, 0.3, 0.1, 0.2, 0.15)],
+            lambda answers: [0.2 + 0.65 * k for k in knowledge(answers, 0.3, 0.1, 0.2, 0.15)],
         ),
     ],
     ids=["decay", "slip"],
@@ -94,3 +95,12 @@ def test_a_solution_is_folded_until_it_is_opened(page, book):
     expect(page.get_by_text("0.62", exact=True)).to_be_hidden()
     page.get_by_text("Show the solution").first.click()
     expect(page.get_by_text("0.62", exact=True)).to_be_visible()
+
+
+def test_a_notebook_downloads_from_a_book_on_disk(page, book):
+    visit(page, book, "recency/3-models")
+    page.get_by_label("Download this page").click()
+    with page.expect_download() as download:
+        page.locator(".btn-download-source-button").click()
+    assert download.value.suggested_filename == "3-models.ipynb"
+    assert download.value.path().read_bytes() == (book / "notebooks/recency/3-models.ipynb").read_bytes()

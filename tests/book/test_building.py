@@ -15,8 +15,7 @@ import psutil
 import pytest
 
 import ktlib as kt
-from ktlib.book import cache, publishing
-from ktlib.book.run import Run
+from ktlib.book import building, cache, publishing
 from ktlib.book.settings import read_parameters
 from ktlib.paths import BOOK
 from tests.book.logs import EDGES, SMALL
@@ -25,6 +24,7 @@ CHAPTER = """---
 jupytext:
   text_representation: {{extension: .md, format_name: myst}}
 kernelspec: {{display_name: Python 3, language: python, name: python3}}
+ktlib: {{part: {part}}}
 ---
 
 # A chapter
@@ -32,17 +32,24 @@ kernelspec: {{display_name: Python 3, language: python, name: python3}}
 ```{{code-cell}} ipython3
 :tags: [parameters]
 
-# None.
+data = []
+results = "results"
+{parameter}
 ```
 
 ```{{code-cell}} ipython3
 import os, pathlib, time, uuid
-import ktlib as kt
-run = kt.book.start(globals())
+import pandas as pd, ktlib as kt
+run = kt.book.Run(results, kt.book.logs(data))
 print(uuid.uuid4())
-{}
+{code}
 ```
 """
+SIZES = "print('right:', run.each(lambda log: pd.DataFrame([kt.describe(log)]), 'lengths')['right'].item())"
+
+
+def chapter(name, code, parameter="", part="report"):
+    Path(f"chapters/{name}.md").write_text(CHAPTER.format(code=code, parameter=parameter, part=part))
 
 
 def contents(folder):
@@ -56,8 +63,8 @@ def project(tmp_path, monkeypatch):
     shutil.copy(BOOK / "_config.yml", tmp_path)
     shutil.copy(BOOK / "chapters" / "references.bib", "chapters")
     Path("_toc.yml").write_text("format: jb-book\nroot: chapters/index\nchapters:\n- file: chapters/other\n")
-    Path("chapters/index.md").write_text(CHAPTER.format("print('right:', run.own('sizes')['right'].item())"))
-    Path("chapters/other.md").write_text(CHAPTER.format("print(run.setting('mastery'))"))
+    chapter("index", SIZES)
+    chapter("other", "print(mastery)", "mastery = 0.95  # a comment")
     EDGES["one student"]().to_csv("log.csv", index=False)
     return {"data": "log.csv", **read_parameters(SMALL)}
 
@@ -74,27 +81,40 @@ def test_a_rebuild_redoes_what_a_change_affects_and_nothing_else(project):
         for name in ("index", "other")
     ]
     assert outputs[0][0] == outputs[0][1] and outputs[1][0] != outputs[1][1]
+    assert b"mastery = 0.9  # a comment" in second["notebooks/other.ipynb"]
     rows = pd.read_csv("log.csv")
     rows.assign(correct=rows["correct"] ^ (rows.index == 0)).to_csv("log.csv", index=False)
     assert f"right: {pd.read_csv('log.csv')['correct'].sum()}".encode() in build(project)["html/chapters/index.html"]
 
 
-def test_an_analysis_is_cached_on_what_it_reads(project, tmp_path, monkeypatch):
-    monkeypatch.setenv("KTLIB_CACHE", str(tmp_path / "cache"))
+def test_a_page_with_no_part_reads_the_tables_of_those_with_one(project):
+    chapter("other", "print('seen:', run['lengths']['answers'].item())", part="''")
+    assert b"seen: 30" in build(project)["html/chapters/other.html"]
+    pd.read_csv("log.csv")[1:].to_csv("log.csv", index=False)
+    assert b"seen: 29" in build(project)["html/chapters/other.html"]
 
-    def stored(**changes):
-        build(project | changes, results_only=True)
-        return len(list((tmp_path / "cache").rglob("output.pkl")))
 
-    first = stored()
-    assert (stored(), stored(replicates=3), stored(cutoffs=[0.2, 0.8])) == (first, first + 1, first + 2)
+def test_a_call_is_cached_on_its_arguments_and_never_on_code_of_the_users(tmp_path, monkeypatch):
+    monkeypatch.setenv("KTLIB_CACHE", str(tmp_path))
+    rows = EDGES["quiz"]()
+
+    def stored(model, rows=rows):
+        kt.book.cached(kt.cross_validate)({"model": model}, kt.read_log(rows), 2)
+        return len(list(tmp_path.rglob("output.pkl")))
+
+    class Mine(kt.PFA):
+        pass
+
+    assert [stored(kt.PFA()), stored(kt.PFA()), stored(kt.PFA(0.5)), stored(Mine())] == [1, 1, 2, 2]
+    assert stored(kt.PFA(), rows.assign(correct=rows["correct"] ^ (rows.index == 0))) == 3
     monkeypatch.setattr(cache, "MOST_BYTES", 1)
-    assert stored() == 0
+    cache.trim()
+    assert not list(tmp_path.rglob("output.pkl"))
 
 
 def test_a_failing_cell_leaves_the_last_good_book(project):
     good = build(project)
-    Path("chapters/other.md").write_text(CHAPTER.format("1 / 0"))
+    chapter("other", "1 / 0")
     with pytest.raises(kt.LogError, match=r"(?s)other\.md.*ZeroDivisionError"):
         build(project | {"seed": 1})
     assert contents(Path("out")) == good and not [
@@ -106,9 +126,7 @@ def test_a_failing_cell_leaves_the_last_good_book(project):
 @pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_an_interrupted_build_leaves_the_last_good_book_and_no_kernel(project, tmp_path, how):
     good = build(project, results_only=True)
-    Path("chapters/other.md").write_text(
-        CHAPTER.format(f"pathlib.Path({str(tmp_path / 'pid')!r}).write_text(str(os.getpid())); time.sleep(300)")
-    )
+    chapter("other", f"pathlib.Path({str(tmp_path / 'pid')!r}).write_text(str(os.getpid())); time.sleep(300)")
     script = (
         "import functools, pathlib, ktlib.book, ktlib.cli;"
         "ktlib.book.build = functools.partial(ktlib.book.build, source=pathlib.Path.cwd()); ktlib.cli.main()"
@@ -158,22 +176,22 @@ def test_the_users_files_are_never_replaced_or_removed(project):
     assert mine.items() <= after.items() and after["notebooks/index.ipynb"] == b"edited"
     with pytest.raises(kt.LogError, match=r"would replace 'notebooks/index\.ipynb'"):
         build(project)
-    with pytest.raises(kt.LogError, match=r"would replace 'results/sizes\.csv'"):
-        build(project | {"data": "out/results/sizes.csv"}, results_only=True)
+    with pytest.raises(kt.LogError, match=r"would replace 'results/claims\.csv'"):
+        build(project | {"data": "out/results/claims.csv"}, results_only=True)
     assert contents(Path("out")) == after
 
 
 def test_results_alone_leave_a_book_whole_or_stop(project, monkeypatch):
     book = build(project)
-    Path("out/results/sizes.csv").unlink()
+    Path("out/results/lengths.csv").unlink()
     again = build(project, results_only=True)
     assert json.loads(again.pop(publishing.MANIFEST)) == json.loads(book.pop(publishing.MANIFEST)) and again == book
     book = contents(Path("out"))
 
-    monkeypatch.setattr(Run, "tables", lambda run: {"sizes": pd.DataFrame({"as after": ["an edit to ktlib"]})})
+    chapter("index", SIZES.replace("[kt.describe(log)]", "{'right': [-1]}"))
     with pytest.raises(kt.LogError, match="holds a book"):
         build(project, results_only=True)
-    monkeypatch.delattr(Run, "tables")  # these two stop before any work
+    monkeypatch.delattr(building, "execute")  # these two stop before any work
     with pytest.raises(kt.LogError, match="holds a book"):
         build(project | {"seed": 1}, results_only=True)
     pd.read_csv("log.csv")[1:].to_csv("log.csv", index=False)
@@ -246,8 +264,3 @@ def test_a_missing_browser_is_said_before_any_work(project, monkeypatch):
     with pytest.raises(kt.LogError, match="Chromium, Chrome or Edge"):
         build(project, pdf=True)
     assert not Path("out").exists()
-
-
-def test_a_misspelt_parameter_stops_a_chapter_run_alone():
-    with pytest.raises(kt.LogError, match="Did you mean 'replicates'"):
-        kt.book.start({"replicats": 5})

@@ -1,13 +1,18 @@
 """What a finished build holds."""
 
+import itertools
 import json
 import re
 
+import nbformat
 import pandas as pd
-
-from ktlib.book.settings import Settings
 from ktlib.studies.claims import CLAIMS
-from tests.book.pages import CHAPTERS
+
+from ktlib.book.judging import claims_of
+from ktlib.book.settings import Settings
+from ktlib.papers import PAPERS
+
+CLAIMS = [claim for paper in PAPERS for claim in claims_of(paper)]
 
 
 def test_the_tables_and_the_record(book):
@@ -28,10 +33,18 @@ def test_every_claim_is_in_its_chapter_and_on_the_verdicts_page(book):
         assert "verdicts" in found and len(found) == 2, claim.id
 
 
-def test_each_method_chapter_has_goals_and_two_to_four_solved_exercises():
-    for path in CHAPTERS:
-        text = path.read_text(encoding="utf-8")
-        exercises = len(re.findall(r"^\*\*\d\.\*\*", text, re.MULTILINE))
-        assert exercises == text.count("[solution, hide-cell]") and (2 <= exercises <= 4) == (
-            "After this chapter" in text
-        ), path
+def test_notebooks_hold_no_myst_and_their_links_captions_and_pictures_are_in_place(book):
+    figures = 0
+    for path in (book / "notebooks").rglob("*.ipynb"):
+        cells = nbformat.read(path, 4).cells
+        text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        assert not re.search(r"\{\w+(:\w+)?\}`|:::|```\{|\[\]\(|^: |^\(\S+\)=", text, re.MULTILINE), path
+        for link in re.findall(r"\]\((?!https:)([\w./-]+)\)", text):
+            assert (path.parent / link).is_file(), (path, link)
+        for cell, following in itertools.pairwise(cells):
+            if any("image/png" in output.get("data", ()) for output in cell.get("outputs", ())):
+                figures += 1
+                assert following.id.endswith("caption") or "solution" in cell.metadata.tags, path
+        assert all(cell.metadata.jupyter.source_hidden for cell in cells if "solution" in cell.metadata.get("tags", ()))
+    assert figures > 20
+    assert "Galyardt and Goldin (2015)" in (book / "notebooks/recency/1-introduction.ipynb").read_text(encoding="utf-8")

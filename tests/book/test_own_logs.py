@@ -51,11 +51,16 @@ def test_a_book_holds_no_student_id_and_no_local_path(odd_book):
     assert "'=1+1" in pd.read_csv(odd_book / "results" / "skill_report.csv")["skill"].tolist()
 
 
+def test_no_table_of_a_book_on_given_logs_is_of_a_stand_in(odd_book):
+    for path in (odd_book / "results").glob("*.csv"):
+        assert set(pd.read_csv(path)["evidence"]) <= {"given log", "no log needed"}, path
+
+
 def test_the_students_edition_has_no_solutions(odd_book):
     solutions = [
         cell.source
-        for notebook in CHAPTERS.values()
-        for cell in notebook.cells
+        for chapter in CHAPTERS.values()
+        for cell in chapter.notebook.cells
         if "solution" in cell.metadata.get("tags", ())
     ]
     remarks = [match[0].encode() for source in solutions if (match := re.search(r"(?<=# )[a-zA-Z ,]{25,}", source))]

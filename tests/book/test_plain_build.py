@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -13,10 +14,10 @@ def test_plain_jupyter_book_builds_with_warnings_as_errors(tmp_path):
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(BOOK / name, tmp_path)
     for path in (tmp_path / "chapters").rglob("*.md"):
-        settings = "".join(f"{name} = {value!r}\n" for name, value in read_parameters(SMALL).items())
-        path.write_text(
-            path.read_text(encoding="utf-8").replace("# Set any of", settings + "# Set any of"), encoding="utf-8"
-        )
+        text = path.read_text(encoding="utf-8")
+        for name, value in read_parameters(SMALL).items():
+            text = re.sub(rf"^{name} = .*  # ", f"{name} = {value!r}  # ", text, count=1, flags=re.MULTILINE)
+        path.write_text(text, encoding="utf-8")
     done = subprocess.run(
         [Path(sys.executable).with_name("jupyter-book"), "build", ".", "-W"],
         cwd=tmp_path,

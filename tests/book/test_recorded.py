@@ -80,7 +80,7 @@ def test_the_posterior_on_assistments_converges_to_the_recorded_one(real):
 
 def test_some_of_the_grid_on_carnegie(real):
     for row in recorded("carnegie09", "decay_grid").iloc[::40].itertuples():
-        model = kt.studies.decay_grid.grid_model(row.model, row.success_decay, row.failure_decay)
+        model = kt.papers.recency.grid.grid_model(row.model, row.success_decay, row.failure_decay)
         assert model.fit(real("carnegie09")).aic == pytest.approx(row.aic, abs=0.05)
 
 

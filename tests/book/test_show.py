@@ -2,10 +2,12 @@
 
 import pandas as pd
 import pytest
-
-from ktlib.book import Run, Settings, show, table
 from ktlib.book.show.claims import _fate
 from ktlib.studies.claims import CANNOT, FAILS, HOLDS
+
+from ktlib.book import table
+from ktlib.book.judging import _fate
+from ktlib.papers.claims import CANNOT, FAILS, HOLDS
 
 
 @pytest.mark.parametrize(
@@ -22,13 +24,6 @@ from ktlib.studies.claims import CANNOT, FAILS, HOLDS
 )
 def test_a_log_that_cannot_test_a_claim_does_not_count_against_it(verdicts, words):
     assert _fate(pd.DataFrame({"verdict": verdicts}), "given") == words
-
-
-def test_a_page_names_the_changed_parameters_behind_its_tables_and_no_others():
-    run = Run(Settings.checked({"decays": [0.5], "mastery": 0.8, "scale": 0.02}))
-    assert run.changed("simulation") == {}
-    assert run.changed("bubbles") == {"scale": 0.02, "decays": [0.5]}
-    assert "changed parameters: scale = 0.02." in repr(show.sources(run, "sizes"))
 
 
 def test_only_a_group_s_label_is_left_blank_when_it_repeats():

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from ktlib.studies.claims import CANNOT, CLAIMS, FAILS, HOLDS, judge
 
 from ktlib.book.run import Run, recorded
 from ktlib.book.settings import Settings
-from ktlib.studies.claims import CANNOT, CLAIMS, FAILS, HOLDS, judge
 
 BY_ID = {claim.id: claim for claim in CLAIMS}
 KEYS = ["success_decay", "failure_decay", "cutoff", "replicate"]

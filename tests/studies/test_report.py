@@ -4,8 +4,8 @@ import pytest
 from scipy.special import expit, logit
 
 import ktlib as kt
+from ktlib.evaluate.report import skills_lost
 from ktlib.studies import gain
-from ktlib.studies.report import skills_lost
 from tests.simulated import bkt_rows, sequences
 
 

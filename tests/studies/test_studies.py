@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import ktlib as kt
+from ktlib.papers.recency.best_model import against_pfa
 from ktlib.studies import simulation
-from ktlib.studies.best_model import against_pfa
 from tests.every_model import MODELS
 from tests.simulated import TRUTH, bkt_rows, rich_rows, sequences
 
@@ -68,7 +68,7 @@ def test_the_grid_has_123_models_that_match_fits_from_scratch():
     }
     assert grid["converged"].all()
     for row in grid.iloc[::7].itertuples():
-        model = kt.studies.decay_grid.grid_model(row.model, row.success_decay, row.failure_decay)
+        model = kt.papers.recency.grid.grid_model(row.model, row.success_decay, row.failure_decay)
         assert row.aic == pytest.approx(model.fit(log).aic, abs=0.01)
 
 

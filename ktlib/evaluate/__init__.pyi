@@ -1,0 +1,3 @@
+from . import comparison as comparison
+from . import report as report
+from .requirements import needs as needs

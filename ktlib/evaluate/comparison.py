@@ -1,0 +1,85 @@
+"""Model families, or a log's KC models, side by side on the same answers and folds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ktlib.errors import LogError, Unsupported
+from ktlib.evaluate.cross_validation import Scores, cross_validate
+from ktlib.logs.log import Log
+from ktlib.logs.reader import Source, kc_models, read_log
+from ktlib.models.base import Model, check_log
+from ktlib.models.catalogue import HEAD_TO_HEAD
+from ktlib.models.logistic.models import AFM
+from ktlib.parallel import report
+
+
+class Comparison(NamedTuple):
+    scores: Scores
+    left_out: dict[str, str]  # the models that the log cannot support, and why
+
+
+def compare(log: Log, models: Mapping[str, Model] = HEAD_TO_HEAD, folds: int | str = 5, seed: int = 0) -> Comparison:
+    """Cross-validate every family that the log supports."""
+    check_log(log)
+    parts, left_out = [], {}
+    for done, (name, model) in enumerate(models.items()):
+        report("Models", done, len(models))
+        try:
+            parts.append(cross_validate({name: model}, log, folds, seed))
+        except Unsupported as reason:
+            left_out[name] = str(reason).removeprefix(f"{log.name}: ")
+    report("Models", len(models), len(models))
+    if not parts:
+        raise Unsupported(next(iter(left_out.values())))
+    return Comparison(_joined(parts), left_out)
+
+
+def compare_kc_models(
+    source: Source | Sequence[Source],
+    names: Sequence[str] | None = None,
+    model: Model = AFM(),  # noqa: B008  (models are immutable)
+    folds: int | str = 5,
+    seed: int = 0,
+    **reading: Any,
+) -> pd.DataFrame:
+    """Score one model under each of an export's KC models (by default all), on the answers that they all cover.
+
+    Each KC model leaves different answers without a skill, so AICs "as read" are of different data and must
+    not be compared. The gap, with its interval, is each held-out log loss less the lowest.
+    """
+    first: Any = source[0] if isinstance(source, list | tuple) else source
+    names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"), encoding=reading.get("encoding"))))
+    if len(names) < 2:
+        raise LogError("A comparison needs at least two KC models.")
+    logs = {name: read_log(source, kc_model=name, **reading) for name in names}
+    keys = {name: pd.MultiIndex.from_frame(log.frame[["source", "source_row"]]) for name, log in logs.items()}
+    shared = keys[names[0]]
+    for key in keys.values():
+        shared = shared.intersection(key)
+    if shared.empty:
+        raise LogError("These KC models have no answer in common. Compare fewer of them.")
+    rows, parts = {}, []
+    for done, (name, log) in enumerate(logs.items()):
+        report("KC models", done, len(logs))
+        common = log.subset(keys[name].isin(shared))
+        fit = model.fit(common)
+        sizes = {"skills": len(common.skills), "answers": len(common), "left_out": len(log) - len(common)}
+        rows[name] = sizes | {"aic": fit.aic, "bic": fit.bic, "aic_as_read": model.fit(log).aic}
+        parts.append(cross_validate({name: model}, common, folds, seed))
+    report("KC models", len(logs), len(logs))
+    held_out = _joined(parts).with_intervals().filter(regex="^(log_loss|auc_pooled$|rmse$)")
+    table = pd.DataFrame.from_dict(rows, orient="index").join(held_out)
+    return table.rename_axis("kc_model").sort_values("aic", kind="stable")
+
+
+def _joined(parts: list[Scores]) -> Scores:
+    """Scores of the same answers and folds, as one."""
+    fields = {
+        field: {name: value for part in parts for name, value in getattr(part, field).items()}
+        for field in ("p_correct", "new_skill", "converged")
+    }
+    assert all(np.array_equal(part.fold, parts[0].fold) for part in parts)
+    return Scores(parts[0].log, parts[0].fold, seed=parts[0].seed, **fields)

@@ -1,0 +1,5 @@
+"""Baker, Corbett & Aleven: contextual guess and slip, with a truncated training set."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,151 @@
+"""The first paper's figures of results."""
+
+import numpy as np
+import pandas as pd
+import seaborn
+from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from ktlib.papers.recency.grid_views import figure_models
+from ktlib.plots.colours import BLUE, GREY, INK, RED, colour_of
+from ktlib.plots.theme import Figure, finish, page, panels, shortened, themed, wrapped
+
+NAMED_SKILLS = 60  # beyond this many, Figure 6 shows no names
+
+
+@themed
+def aic(grid: pd.DataFrame, number: int) -> Figure:
+    """Figure 2, 3, 4 or 5, from `decay_grid`. AIC is shown above that of each panel's best model."""
+    figure, parts = panels(grid, height=3.1)
+    tables = [figure_models(rows, number).reset_index(drop=True) for _, rows in parts]
+    # The panels share one legend, though their logs may have been run on different grids.
+    series = sorted({name for table in tables for name in table["series"]})
+    shades, markers = seaborn.color_palette("crest", len(series)), "osDXvP" * len(series)
+    for (ax, _), shown in zip(parts, tables, strict=True):
+        shown["aic"] -= shown["aic"].min()
+        for name, line in shown.groupby("series", sort=False):
+            colour, marker = shades[series.index(name)] if number == 5 else colour_of(name), markers[series.index(name)]
+            if line["decay"].isna().all():
+                ax.axhline(line["aic"].iloc[0], color=colour, ls=":", lw=1.8, label=name)
+            else:
+                dashes = "--" if number == 4 and "," in name else "-"
+                ax.plot(line["decay"], line["aic"], color=colour, marker=marker, ms=3.5, ls=dashes, label=name)
+        best = shown[shown["aic"] == 0].head(1).fillna({"decay": 1})
+        ax.plot(best["decay"], best["aic"], "^", color=RED, ms=9, label="best", zorder=5)
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 10]))
+        ax.yaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    label = {4: "failure decay (solid lines: the success decay is the same)", 5: "failure decay"}.get(number, "decay")
+    return finish(figure, label, "AIC above the best (lower is better)", columns=3 if number > 3 else 5)
+
+
+@themed
+def skill_intervals(posterior: pd.DataFrame) -> Figure:
+    """Figure 6: a row of panels for each log, with the easiest skills at the top. Only the first has names."""
+    logs = list(posterior.groupby("log", sort=False))
+    counts = [rows["skill"].nunique() for _, rows in logs]
+    named = [place == 0 and count <= NAMED_SKILLS for place, count in enumerate(counts)]
+    heights = [1.1 + 0.115 * count if names else 3.4 for count, names in zip(counts, named, strict=True)]
+    figure = page(sum(heights) + 0.3)
+    subfigures = figure.subfigures(len(logs), squeeze=False, height_ratios=heights).ravel()
+    titles = {"β": "β: easiness", "ρ": "ρ: recent failures", "δ": "δ: recent successes"}
+    for subfigure, (log, rows), names in zip(subfigures, logs, named, strict=True):
+        order = rows[rows["term"] == "β"].sort_values("median")["skill"]
+        axes, y = subfigure.subplots(1, 3, sharey=True), np.arange(len(order))
+        for ax, (term, title) in zip(axes, titles.items(), strict=True):
+            one = rows[rows["term"] == term].set_index("skill").loc[order]
+            colours = np.where((one["low"] > 0) | (one["high"] < 0), BLUE, GREY)
+            ax.axvline(0, color=INK, lw=0.8)
+            ax.hlines(y, one["low"], one["high"], colors=colours, lw=1 if names else 0.6)
+            ax.scatter(one["median"], y, c=colours, s=9 if names else 3, lw=0, zorder=3)
+            ax.set(xlabel=title, ylim=(-1, len(y)))
+            ax.grid(False, axis="y")
+            ax.xaxis.set_major_locator(MaxNLocator(5))
+        axes[0].set_yticks(y if names else [], shortened(order) if names else [], fontsize=7)
+        axes[0].set_ylabel("" if names else f"{len(y):,} skills, hard to easy")
+        subfigure.suptitle(wrapped(log, 90))
+    return figure
+
+
+@themed
+def bubbles(table: pd.DataFrame) -> Figure:
+    """Figure 7: two rows of facets for each log. Each off-diagonal quadrant shows its count of answers."""
+    logs = list(table.groupby("log", sort=False))
+    figure = page(4.3 * len(logs) + 0.5)
+    bins = sorted(map(str, table["r_bin"].unique()), key=lambda name: ("R ≤" not in name[:3], ">" in name, name))
+    for subfigure, (log, rows) in zip(figure.subfigures(len(logs), squeeze=False).ravel(), logs, strict=True):
+        grid = subfigure.subplots(2, len(bins), sharex=True, sharey=True, squeeze=False)
+        for (row, column), ax in np.ndenumerate(grid):
+            outcome = ("wrong", "right")[row]
+            cells = rows[(rows["outcome"] == outcome) & (rows["r_bin"] == bins[column])].sort_values(
+                "answers", ascending=False
+            )
+            size, early = (
+                2.5 + 130 * cells["answers"] / rows["answers"].max(),
+                cells["early"] / cells["answers"],
+            )
+            drawn = ax.scatter(
+                cells["pfa"],
+                cells["rpfa"],
+                s=size,
+                c=early,
+                cmap="viridis",
+                norm=Normalize(0, 1),
+                lw=0,
+                alpha=0.9,
+            )
+            upper, lower = (
+                cells["answers"][(cells[a] > 0.5) & (cells[b] < 0.5)].sum()
+                for a, b in (("rpfa", "pfa"), ("pfa", "rpfa"))
+            )
+            names = ("TP win", "FN loss") if row else ("FP loss", "TN win")
+            ax.text(0.02, 0.98, f"{names[0]}\n{upper:,}", va="top", fontsize=7.5)
+            ax.text(0.98, 0.02, f"{names[1]}\n{lower:,}", ha="right", va="bottom", fontsize=7.5)
+            ax.set(
+                xlim=(0, 1),
+                ylim=(0, 1),
+                xticks=[0, 0.5, 1],
+                yticks=[0, 0.5, 1],
+                title="" if row else bins[column],
+            )
+            ax.set(
+                xlabel="PFA's prediction" if row else "",
+                ylabel="" if column else f"{outcome} answers\nR-PFA's prediction",
+            )
+            ax.grid(color=GREY)
+        subfigure.suptitle(wrapped(log, 90))
+        subfigure.colorbar(
+            drawn,
+            ax=grid,
+            label="first or second attempts",
+            format=PercentFormatter(1),
+            shrink=0.7,
+            aspect=30,
+        )
+    return figure
+
+
+@themed
+def ranks(simulation: pd.DataFrame, generator: str) -> Figure:
+    """Figure 8, 9 or 10: the percentage of replicates in which each model takes each rank."""
+    measures = ["AIC", "0-1 loss", "L1 loss", "BIC", "log loss", "Brier score"]
+    rows = simulation[simulation["generator"] == generator].set_index("measure").loc[measures].reset_index()
+    figure, parts = panels(rows, "measure", height=2.2, sharey=True)
+    models = rows["model"].unique()
+    for ax, part in parts:
+        shares = 100 * pd.crosstab(part["model"], part["rank"], normalize="index")
+        shares = shares.reindex(index=models, columns=range(1, len(models) + 1), fill_value=0)
+        labels = shares.map(lambda share: f"{share:.0f}" if share else "")
+        seaborn.heatmap(
+            shares,
+            annot=labels,
+            fmt="",
+            cmap="Blues",
+            vmin=0,
+            vmax=100,
+            cbar=False,
+            linewidths=1,
+            annot_kws={"size": 8},
+            ax=ax,
+        )
+        ax.set_ylabel("")
+    return finish(figure, "rank (1 is best); each cell is a percentage of the replicates")
