@@ -5,6 +5,7 @@ from . import plots as plots
 from . import simulate as simulate
 from . import studies as studies
 from .errors import LogError as LogError
+from .errors import Unsupported as Unsupported
 from .evaluate.comparison import compare as compare
 from .evaluate.comparison import compare_kc_models as compare_kc_models
 from .evaluate.cross_validation import cross_validate as cross_validate

@@ -161,7 +161,7 @@ def _execute(chapter: Chapter, parameters: dict[str, Any], files: dict[str, byte
         )
     except papermill.PapermillExecutionError as error:
         if error.ename == "LogError":
-            raise BuildError(error.evalue) from None
+            raise BuildError(f"{error.evalue} (In the chapter {name}.)") from None
         raise BuildError(
             f"The chapter {name} failed in this cell:\n{error.source}\n{error.ename}: {error.evalue}"
         ) from None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ktlib.book.cache import cached
 from ktlib.book.settings import Settings
 from ktlib.logs import named
 from ktlib.logs.log import Log
@@ -40,7 +41,14 @@ def logs(
             skill_builder(seed, scale) if name == "skill builder" else tutor(name, seed, scale) for name in stand_ins
         ]
     options = settings.reading.model_dump(exclude={"merge"}, exclude_defaults=True)
-    return [replace(named.open_log(files, options), name=name) for name, files in groups(settings).items()]
+    has_files = not all(map(named.is_dataset, settings.data))
+
+    def read(files: list[str]) -> Log:
+        if named.is_dataset(files[0]):  # its content is pinned, and some take long to read
+            return cached(named.open_log)(files, {} if has_files else options)
+        return named.open_log(files, options)
+
+    return [replace(read(files), name=name) for name, files in groups(settings).items()]
 
 
 def groups(settings: Settings) -> dict[str, list[str]]:

@@ -73,7 +73,7 @@ class Settings(*_OF_PAPERS, Common):  # type: ignore[misc]
             raise LogError(
                 f"The parameter {name} cannot be {given[str(name)]!r}: {reason[0].lower()}{reason[1:]}."
             ) from None
-        Request(settings.reading.columns, None, ())
+        Request(settings.reading.columns)
         return settings
 
     def values(self) -> dict[str, Any]:
