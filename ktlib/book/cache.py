@@ -20,9 +20,17 @@ from ktlib import parallel
 from ktlib.logs.log import Log
 from ktlib.paths import DATA, PACKAGE, user_folder
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 MOST_BYTES = 500 * 2**20
-PRESENTATION = {"plots", "book", "cli", "claims", "figures.py"}  # folders and files that compute no result
+PRESENTATION = {
+    "plots",
+    "book",
+    "cli",
+    "claims",
+    "figures.py",
+    "pictures.py",
+}  # folders and files that compute no result
 LIBRARIES = "kt-companion numpy scipy pandas numba pyarrow statsmodels matplotlib seaborn"
 
 

@@ -20,10 +20,11 @@ def write(notebooks: dict[str, Notebook], source: Path, book: Path) -> None:
     markdown = Markdown(source, list(notebooks))
     for name, notebook in notebooks.items():
         text = nbformat.writes(plain(notebook, name, markdown))
+        script = f"saveNotebook({json.dumps(Path(name).name)}, {json.dumps(text)});"
         files = {
             f"notebooks/{name}.ipynb": text,
             f"html/_sources/chapters/{name}.ipynb": text,
-            f"html/_sources/chapters/{name}.ipynb.js": f"saveNotebook({json.dumps(Path(name).name)}, {json.dumps(text)});",
+            f"html/_sources/chapters/{name}.ipynb.js": script,
         }
         for path, content in files.items():
             (book / path).parent.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ def example() -> str:
 
 
 def parameters() -> Shown:
-    rows, defaults = {}, Settings().values()
+    rows, defaults = {}, Settings.checked({}).values()
     schemas = Settings.model_json_schema()["properties"]
     for name, field in Settings.model_fields.items():
         schema = schemas[name].get("items", schemas[name])

@@ -20,9 +20,9 @@ class Reading(Declared):
     """How to read the files. All but `merge` are `read_log`'s options."""
 
     merge: bool = False
-    columns: dict[str, str | None] = Field({})
+    columns: dict[str, str | None] = Field(default={})
     kc_model: str | None = None
-    keep: Names = Field([])
+    keep: Names = Field(default=[])
     day_first: bool | None = None
     newest_first: bool | None = None
     overlap: bool | None = None
@@ -67,11 +67,11 @@ class Settings(*_OF_PAPERS, Common):  # type: ignore[misc]
         except ValidationError as error:
             first = error.errors()[0]
             name, reason = (
-                [part for part in first["loc"] if part in given][-1],
+                [str(part) for part in first["loc"] if part in given][-1],
                 first["msg"].removeprefix("Value error, "),
             )
             raise LogError(
-                f"The parameter {name} cannot be {given[str(name)]!r}: {reason[0].lower()}{reason[1:]}."
+                f"The parameter {name} cannot be {given[name]!r}: {reason[0].lower()}{reason[1:]}."
             ) from None
         Request(settings.reading.columns)
         return settings

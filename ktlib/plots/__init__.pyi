@@ -1,10 +1,4 @@
-from .concepts import beta_density as beta_density
-from .concepts import histories as histories
 from .concepts import knowledge as knowledge
-from .concepts import losses as losses
-from .concepts import sensitivity as sensitivity
 from .evaluation import calibration as calibration
 from .evaluation import comparison as comparison
 from .evaluation import learning_curves as learning_curves
-from .sliders import bkt_slider as bkt_slider
-from .sliders import decay_slider as decay_slider

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ktlib.features.history import along
-from ktlib.papers.recency.worked import knowledge
-from ktlib.plots.colours import BLUE, GREEN, GREY, INK, ORANGE, PINK
+from ktlib.plots.colours import GREY, INK
 
 WIDTH, LEFT, PANEL, PLOT = 520, 40, 135, 95  # pixels
 REDRAW = (
@@ -32,36 +30,7 @@ class Slider:
         return "<A figure with sliders>"
 
 
-def decay_slider(answers: Sequence[int] = (0, 1, 1, 1, 0, 0, 1, 1, 1), ghosts: int = 3) -> Slider:
-    """S, F and R along a history, as the decay moves."""
-    top = max(sum(answers), len(answers) - sum(answers))
-    curves = {
-        "S: count of successes": (PINK, top),
-        "F: count of failures": (ORANGE, top),
-        "R: share of successes": (BLUE, 1),
-    }
-    return _slider(
-        answers,
-        {"decay": (0.0, 1.0, 0.7)},
-        curves,
-        lambda decay: along(answers, decay, ghosts)[[*"SFR"]].to_numpy().T,
-    )
-
-
-def bkt_slider(
-    answers: Sequence[int] = (0, 1, 1, 1, 0, 0, 1, 1, 1), initial: float = 0.3, learn: float = 0.1
-) -> Slider:
-    """P(known) and P(right) along a history, as guess and slip move."""
-
-    def lines(guess: float, slip: float) -> np.ndarray:
-        known = np.array(knowledge(answers, initial, learn, guess, slip))
-        return np.array([known, known * (1 - slip) + (1 - known) * guess])
-
-    curves = {"P(known) before the answer": (GREEN, 1), "P(right)": (INK, 1)}
-    return _slider(answers, {"guess": (0.05, 0.75, 0.2), "slip": (0.05, 0.75, 0.1)}, curves, lines)
-
-
-def _slider(
+def slider(
     answers: Sequence[int],
     controls: Mapping[str, tuple[float, float, float]],
     curves: Mapping[str, tuple[str, int]],

@@ -6,7 +6,6 @@ import re
 
 import nbformat
 import pandas as pd
-from ktlib.studies.claims import CLAIMS
 
 from ktlib.book.judging import claims_of
 from ktlib.book.settings import Settings

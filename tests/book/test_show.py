@@ -2,8 +2,6 @@
 
 import pandas as pd
 import pytest
-from ktlib.book.show.claims import _fate
-from ktlib.studies.claims import CANNOT, FAILS, HOLDS
 
 from ktlib.book import table
 from ktlib.book.judging import _fate

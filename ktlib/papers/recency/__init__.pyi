@@ -4,5 +4,6 @@ from . import figures as figures
 from . import grid as grid
 from . import grid_views as grid_views
 from . import parameters as parameters
+from . import pictures as pictures
 from . import simulation as simulation
 from . import worked as worked
