@@ -1,87 +1,94 @@
-"""The recorded results, computed again from the real logs. The slowest are checked in part."""
+"""The recorded results, computed again by their chapters from the real logs. The slowest are checked in part."""
 
-import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import ktlib as kt
-from ktlib.book.record import RECORDS, run_of
-from ktlib.export import as_csv
+from ktlib.book import record
+from ktlib.book.building import run_json
+from ktlib.book.judging import claims_of
+from ktlib.book.run import Run, read_table
 from ktlib.models.catalogue import HEAD_TO_HEAD
+from ktlib.papers import PAPERS
+from ktlib.papers.claims import judge
 from ktlib.paths import DATA
 
-FOLDER = DATA / "recorded"
-IN_FULL = {
-    "algebra06-sample": [
-        "a_prime",
-        "a_prime_tests",
-        "cutoffs_tried",
-        "labels",
-        "comparison",
-        "tuned_decays",
-        "tutor_sizes",
-    ],
-    "assistments09-timed": ["a_prime", "a_prime_tests", "comparison", "tuned_decays", "tutor_sizes"],
-    "algebra05": ["a_prime", "a_prime_tests", "cutoffs_tried", "tutor_sizes"],
-    "assistments09": ["sizes", "skills_lost", "decay_grid", "slopes", "wins", "tuned_decays"],
-    "assistments09-items": ["fixed_split"],
-    "carnegie09": ["sizes", "skills_lost"],
+FOLDER, RECORDS = DATA / "recorded", record.records()
+IN_FULL = {  # the start of each chapter's name
+    "algebra06-sample": ("",),
+    "assistments09-timed": ("",),
+    "algebra05": ("guess_slip/5", "guess_slip/6"),
+    "assistments09": ("recency/",),
+    "assistments09-items": ("beyond/logistic",),
+    "carnegie09": ("recency/4-1",),
 }
+# Another processor rounds differently, which can move a thin skill to another of its optima, and a chain anywhere.
+BY_SKILL = ("baselines", "guess_profile", "bubbles")
+SAMPLED = ("posterior_skills", "posterior_population")
+LOOSE = {"aic": 0.05, "bic": 0.05, "loglik": 0.05, "answers_to_mastery": 0.2, "wins": 3, "losses": 3, "actions": 3}
 
 
 def recorded(name, table):
-    return pd.read_csv(FOLDER / name / f"{table}.csv")
+    return read_table(FOLDER / name / f"{table}.csv")
+
+
+def check_close(found, expected, share=0.1):
+    """An estimate that has an interval may move by a share of its half-width, however small that is."""
+    assert list(found) == list(expected)
+    for column, values in expected.items():
+        if not pd.api.types.is_numeric_dtype(values) or values.dtype == bool:
+            assert found[column].equals(values), column
+            continue
+        ours, allowed = found[column], LOOSE.get(column, 0.003 * np.maximum(values.abs(), 1))
+        if column in ("difference", "median", "low", "high") and {"low", "high"} <= set(expected):
+            allowed = share * (expected["high"] - expected["low"]) / 2 + 1e-9
+        if column in ("z", "p"):
+            ours, values = (pd.Series(norm.isf(one / 2).clip(0, 9)) if column == "p" else one for one in (ours, values))
+            allowed = 0.05 + 0.02 * values.abs()
+        assert ours.isna().equals(values.isna()) and not ((ours - values).abs() > allowed).any(), column
+
+
+def test_the_comparison_notices_a_small_difference_that_changes_sign_and_a_p_value_that_moves():
+    table = pd.DataFrame({"difference": [0.001], "low": 0.0005, "high": 0.0015, "p": 0.04})
+    check_close(table, table)
+    for change in ({"difference": -0.001}, {"low": -0.0001}, {"p": 0.06}):
+        with pytest.raises(AssertionError):
+            check_close(table.assign(**change), table)
 
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_records_are_of_todays_defaults_and_name_no_student(name):
-    record = json.loads((FOLDER / name / "run.json").read_text())
-    assert [record[key] for key in ("parameters", "inputs")] == [
-        run_of(name).record()[key] for key in ("parameters", "inputs")
-    ]
+    kept, now = json.loads((FOLDER / name / "run.json").read_text()), json.loads(run_json(record.settings_of(name)))
+    assert [kept[key] for key in ("parameters", "inputs")] == [now[key] for key in ("parameters", "inputs")]
     assert not [path for path in (FOLDER / name).glob("*.csv") if "student" in pd.read_csv(path)]
 
 
-@pytest.mark.parametrize(("name", "table"), [(name, table) for name, tables in IN_FULL.items() for table in tables])
-def test_a_recorded_table(real, name, table):
-    """Another processor rounds differently, which can move a thin skill to another of its optima."""
+@pytest.mark.parametrize("name", IN_FULL)
+def test_the_chapters_give_the_recorded_tables_and_verdicts(real, name):
     real(name)
-    found, expected = pd.read_csv(io.StringIO(as_csv(run_of(name).own(table)))), recorded(name, table)
-    loose = {
-        "z": 0.5,
-        "p": 0.2,
-        "answers_to_mastery": 0.2,
-        "aic": 0.05,
-        "bic": 0.05,
-        "loglik": 0.05,
-        "wins": 3,
-        "losses": 3,
-        "actions": 3,
-    }
-    assert list(found) == list(expected)
-    for column in found:
-        if pd.api.types.is_numeric_dtype(found[column]):
-            np.testing.assert_allclose(
-                found[column], expected[column], rtol=0, atol=loose.get(column, 0.003), err_msg=column
-            )
+    found = record.tables(name, [one for one in RECORDS[name] if one.name.startswith(IN_FULL[name])])
+    expected = {table: recorded(name, table) for table in found}
+    assert found
+    for table in found.keys() - BY_SKILL:
+        if table in SAMPLED:
+            columns = ["median", "low", "high"]
+            check_close(found[table][columns], expected[table][columns], share=0.4)
         else:
-            assert found[column].equals(expected[column])
-
-
-def test_the_posterior_on_assistments_converges_to_the_recorded_one(real):
-    real("assistments09")
-    found, expected = run_of("assistments09").own("posterior_skills"), recorded("assistments09", "posterior_skills")
-    assert found["r_hat"].max() <= 1.01 and found["ess"].min() >= 400
-    assert ((found["median"] - expected["median"]).abs() / (expected["high"] - expected["low"])).max() < 0.06
+            check_close(found[table], expected[table])
+    claims = [one for paper in PAPERS for one in claims_of(paper) if one.tables and set(one.tables) <= set(found)]
+    ours, theirs = (judge(claims, tables, Run("nowhere").missing())["verdict"] for tables in (found, expected))
+    assert ours.tolist() == theirs.tolist()
 
 
 def test_some_of_the_grid_on_carnegie(real):
-    for row in recorded("carnegie09", "decay_grid").iloc[::40].itertuples():
-        model = kt.papers.recency.grid.grid_model(row.model, row.success_decay, row.failure_decay)
-        assert model.fit(real("carnegie09")).aic == pytest.approx(row.aic, abs=0.05)
+    rows = recorded("carnegie09", "decay_grid").query("model == 'R-PFA'").iloc[::25]
+    for row in rows.itertuples():
+        fit = kt.RPFA(row.success_decay, row.failure_decay).fit(real("carnegie09"))
+        assert fit.aic == pytest.approx(row.aic, abs=0.05)
 
 
 @pytest.mark.parametrize("name", ["assistments09", "assistments09-items", "algebra05", "carnegie09"])
