@@ -1,6 +1,6 @@
 """Model families, or a log's KC models, side by side on the same answers and folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from ktlib.errors import LogError, Unsupported
 from ktlib.evaluate.cross_validation import Scores, cross_validate
+from ktlib.evaluate.predictors import Models, by_name
 from ktlib.logs.log import Log
 from ktlib.logs.reader import Source, kc_models, read_log
 from ktlib.models.base import Model, check_log
@@ -21,9 +22,10 @@ class Comparison(NamedTuple):
     left_out: dict[str, str]  # the models that the log cannot support, and why
 
 
-def compare(log: Log, models: Mapping[str, Model] = HEAD_TO_HEAD, folds: int | str = 5, seed: int = 0) -> Comparison:
+def compare(log: Log, models: Models = HEAD_TO_HEAD, folds: int | str = 5, seed: int = 0) -> Comparison:
     """Cross-validate every family that the log supports."""
     check_log(log)
+    models = by_name(models)
     parts, left_out = [], {}
     for done, (name, model) in enumerate(models.items()):
         report("Models", done, len(models))

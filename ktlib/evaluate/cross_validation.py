@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ktlib.checks import check_choice
-from ktlib.errors import LogError
+from ktlib.evaluate.predictors import HeldOut, Models, by_name, held_out
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import LOSSES, errors
 from ktlib.metrics.ranking import a_prime, weighted_auc
 from ktlib.metrics.resampling import bootstrap_weights, interval, student_folds
-from ktlib.models.base import Model, check_log
+from ktlib.models.base import check_log
 from ktlib.parallel import run_jobs
 
 MEASURES = ("log_loss", "auc_pooled", "auc_per_student", "rmse", "zero_one_loss", "l1_loss")
@@ -110,25 +110,46 @@ class Scores:
         return dict(zip(MEASURES, values, strict=True))
 
 
-def cross_validate(models: Mapping[str, Model] | Model, log: Log, folds: int | str = 5, seed: int = 0) -> Scores:
-    """Score models on held-out students. `folds` is a number, or a kept column that gives each student's fold.
+def cross_validate(models: Models, log: Log, folds: int | str = 5, seed: int = 0) -> Scores:
+    """Score models on held-out students.
 
     Everything that a model learns, tuned decays and priors included, comes from the training students.
+
+    Args:
+        models: Models by name, or one model. A model is anything whose `fit(log).predict(log)` is a DataFrame or a
+            dict with `p_correct`: a probability for each row of `log.frame`. A Series aligns by its index. Each
+            fold fits its own deep copy, so `fit` may change the object and return it. `predict` is given the
+            outcomes, and must itself keep to each student's earlier answers.
+        log: The answers.
+        folds: The number of folds, or a kept column that gives each student's fold.
+        seed: For the folds, and for the bootstrap of `Scores.differences`.
+
+    Returns:
+        Every model's held-out predictions, with methods that summarise and compare them.
+
+    Example:
+        >>> import ktlib as kt
+        >>> class Average:
+        ...     def fit(self, log):
+        ...         self.p = log.correct.mean()
+        ...         return self
+        ...     def predict(self, log):
+        ...         return {"p_correct": [self.p] * len(log)}
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> kt.cross_validate({"average": Average(), "BKT": kt.BKT()}, log).summary().index.tolist()
+        ['BKT', 'average']
     """
-    models = {repr(models): models} if isinstance(models, Model) else models
-    if not isinstance(models, Mapping) or not models or not all(isinstance(m, Model) for m in models.values()):
-        raise LogError('Give models by name, as in {"BKT": ktlib.BKT(), "R-PFA": ktlib.RPFA()}.')
+    models = by_name(models)
     fold = student_folds(check_log(log), folds, seed)
 
-    def held_out(job: tuple[str, int]) -> tuple[np.ndarray, np.ndarray, bool]:
-        fit = models[job[0]].fit(log.subset(fold != job[1]))
-        predicted = fit.predict(log.subset(fold == job[1]))
-        return predicted["p_correct"].to_numpy(), predicted["new_skill"].to_numpy(), fit.converged
+    def one_fold(job: tuple[str, int]) -> HeldOut:
+        name, number = job
+        return held_out(name, models[name], log.subset(fold != number), log.subset(fold == number))
 
     jobs = [(name, number) for name in models for number in range(fold.max() + 1)]
     p_correct = {name: np.empty(len(log)) for name in models}
     new_skill, converged = {name: np.empty(len(log), bool) for name in models}, dict.fromkeys(models, True)
-    for (name, number), (p, new, done) in zip(jobs, run_jobs(held_out, jobs, "Folds"), strict=True):
-        p_correct[name][fold == number], new_skill[name][fold == number] = p, new
-        converged[name] &= done
+    for (name, number), part in zip(jobs, run_jobs(one_fold, jobs, "Folds"), strict=True):
+        p_correct[name][fold == number], new_skill[name][fold == number] = part.p_correct, part.new_skill
+        converged[name] &= part.converged
     return Scores(log, fold, p_correct, new_skill, converged, seed)
