@@ -5,7 +5,7 @@ import statsmodels.api as sm
 import ktlib as kt
 from ktlib.models.bkt.contextual import Labelled
 from ktlib.models.bkt.regression import backward_regression
-from ktlib.papers.recency.worked import worked_labels
+from ktlib.papers.guess_slip.worked import worked_labels
 from tests.simulated import rich_rows, sequences
 
 

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import seaborn
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from ktlib.papers.recency.grid_views import figure_models
+from ktlib.papers.recency.grid import figure_models
 from ktlib.plots.colours import BLUE, GREY, INK, RED, colour_of
 from ktlib.plots.theme import Figure, finish, page, panels, shortened, themed, wrapped
 
@@ -76,59 +78,38 @@ def bubbles(table: pd.DataFrame) -> Figure:
         grid = subfigure.subplots(2, len(bins), sharex=True, sharey=True, squeeze=False)
         for (row, column), ax in np.ndenumerate(grid):
             outcome = ("wrong", "right")[row]
-            cells = rows[(rows["outcome"] == outcome) & (rows["r_bin"] == bins[column])].sort_values(
-                "answers", ascending=False
-            )
-            size, early = (
-                2.5 + 130 * cells["answers"] / rows["answers"].max(),
-                cells["early"] / cells["answers"],
-            )
-            drawn = ax.scatter(
-                cells["pfa"],
-                cells["rpfa"],
-                s=size,
-                c=early,
-                cmap="viridis",
-                norm=Normalize(0, 1),
-                lw=0,
-                alpha=0.9,
-            )
-            upper, lower = (
-                cells["answers"][(cells[a] > 0.5) & (cells[b] < 0.5)].sum()
-                for a, b in (("rpfa", "pfa"), ("pfa", "rpfa"))
-            )
-            names = ("TP win", "FN loss") if row else ("FP loss", "TN win")
-            ax.text(0.02, 0.98, f"{names[0]}\n{upper:,}", va="top", fontsize=7.5)
-            ax.text(0.98, 0.02, f"{names[1]}\n{lower:,}", ha="right", va="bottom", fontsize=7.5)
-            ax.set(
-                xlim=(0, 1),
-                ylim=(0, 1),
-                xticks=[0, 0.5, 1],
-                yticks=[0, 0.5, 1],
-                title="" if row else bins[column],
-            )
-            ax.set(
-                xlabel="PFA's prediction" if row else "",
-                ylabel="" if column else f"{outcome} answers\nR-PFA's prediction",
-            )
-            ax.grid(color=GREY)
+            cells = rows[(rows["outcome"] == outcome) & (rows["r_bin"] == bins[column])]
+            drawn = _bubble_facet(ax, cells, outcome, rows["answers"].max())
+            ax.set(xlabel="PFA's prediction", ylabel=f"{outcome} answers\nR-PFA's prediction")
+            ax.set_title("" if row else bins[column])
+            ax.label_outer()
         subfigure.suptitle(wrapped(log, 90))
-        subfigure.colorbar(
-            drawn,
-            ax=grid,
-            label="first or second attempts",
-            format=PercentFormatter(1),
-            shrink=0.7,
-            aspect=30,
-        )
+        label = "first or second attempts"
+        subfigure.colorbar(drawn, ax=grid, label=label, format=PercentFormatter(1), shrink=0.7, aspect=30)
     return figure
+
+
+def _bubble_facet(ax: Axes, cells: pd.DataFrame, outcome: str, most_answers: int) -> PathCollection:
+    """The bubbles of one outcome and bin of R, with the small ones on top."""
+    only_rpfa = cells.query("pfa < 0.5 < rpfa")["answers"].sum()  # predicts a right answer
+    only_pfa = cells.query("rpfa < 0.5 < pfa")["answers"].sum()
+    upper, lower = ("TP win", "FN loss") if outcome == "right" else ("FP loss", "TN win")
+    ax.text(0.02, 0.98, f"{upper}\n{only_rpfa:,}", va="top", fontsize=7.5)
+    ax.text(0.98, 0.02, f"{lower}\n{only_pfa:,}", ha="right", va="bottom", fontsize=7.5)
+    ax.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    ax.grid(color=GREY)
+
+    cells = cells.sort_values("answers", ascending=False)
+    size, early = 2.5 + 130 * cells["answers"] / most_answers, cells["early"] / cells["answers"]
+    return ax.scatter(cells["pfa"], cells["rpfa"], size, early, cmap="viridis", norm=Normalize(0, 1), lw=0, alpha=0.9)
 
 
 @themed
 def ranks(simulation: pd.DataFrame, generator: str) -> Figure:
     """Figure 8, 9 or 10: the percentage of replicates in which each model takes each rank."""
     measures = ["AIC", "0-1 loss", "L1 loss", "BIC", "log loss", "Brier score"]
-    rows = simulation[simulation["generator"] == generator].set_index("measure").loc[measures].reset_index()
+    drawn = simulation[simulation["generator"] == generator]
+    rows = pd.concat(drawn[drawn["measure"] == measure] for measure in measures)
     figure, parts = panels(rows, "measure", height=2.2, sharey=True)
     models = rows["model"].unique()
     for ax, part in parts:

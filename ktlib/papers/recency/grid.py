@@ -1,4 +1,4 @@
-"""The first paper's search over models and decays (its section 4.2)."""
+"""The search over models and decays (section 4.2), and the parts of it that each figure compares."""
 
 from collections.abc import Sequence
 
@@ -32,8 +32,27 @@ def grid_model(family: str, success: float, failure: float, ghosts: int = 3) -> 
 def decay_grid(
     log: Log, decays: Sequence[float] = DECAYS, crossed: Sequence[float] = CROSSED, ghosts: int = 3
 ) -> pd.DataFrame:
-    """Fit AFM; S-only, R-only and R-AFM at each decay; and PFA and R-PFA at equal decays, and with each
-    `crossed` success decay against each failure decay. The defaults make 123 mixed models.
+    """Fit the six families of Galyardt & Goldin's Table 1 over a grid of decays, as mixed models.
+
+    It fits AFM; S-only, R-only and R-AFM at each decay; and PFA and R-PFA at equal decays, and with each
+    `crossed` success decay against each failure decay. The defaults make 123 models.
+
+    Args:
+        log: The answers.
+        decays: The decays to try, each from 0 to 1.
+        crossed: The success decays that meet each of `decays` as a failure decay. For these, the two decays
+            are tried equal only if they are in `decays` too.
+        ghosts: Failures imagined before the first answer, in R.
+
+    Returns:
+        A row for each fit: its family (`model`), `success_decay` and `failure_decay` (blank where the family
+        has none), `loglik`, number of `parameters`, `aic`, `bic`, and whether it `converged`.
+
+    Example:
+        >>> import ktlib as kt
+        >>> grid = kt.decay_grid(kt.simulate.skill_builder(scale=0.01), decays=[0.6], crossed=[])
+        >>> grid["model"].tolist()
+        ['AFM', 'PFA', 'S-only', 'R-only', 'R-AFM', 'R-PFA']
     """
     check_log(log)
     decays = sorted(set(decays))
@@ -58,3 +77,31 @@ def decay_grid(
     columns = ["model", "success_decay", "failure_decay", "loglik", "parameters", "aic", "bic", "converged"]
     rows.sort(key=lambda row: (FAMILIES.index(row[0]), np.nan_to_num(row[1:3]).tolist()))
     return pd.DataFrame(rows, columns=columns)
+
+
+def best_point(grid: pd.DataFrame) -> pd.Series:
+    """The row with the lowest AIC."""
+    return grid.loc[grid["aic"].idxmin()]
+
+
+def point_name(point: pd.Series) -> str:
+    """A row's family and decays, as in R-PFA(0.7, 0.1)."""
+    decays = ", ".join(f"{d:g}" for d in point[["success_decay", "failure_decay"]].dropna())
+    return f"{point['model']}({decays})" if decays else point["model"]
+
+
+def figure_models(grid: pd.DataFrame, figure: int) -> pd.DataFrame:
+    """The rows of one log's grid that the paper's Figure 2, 3, 4 or 5 compares, with a `series` and a `decay`."""
+    model, success, failure = grid["model"], grid["success_decay"], grid["failure_decay"]
+    two_decays = failure.notna()
+    equal = grid[~two_decays | (success == failure)].assign(series=model, decay=success)
+    classic = grid[(model == "PFA") & (success == 1) & (failure == 1)].assign(series="classic PFA", decay=np.nan)
+    if figure == 2:
+        return pd.concat([equal[equal["model"].isin(["AFM", "S-only", "R-only"])], classic])
+    if figure == 3:
+        return pd.concat([equal[equal["model"].isin(["R-only", "R-AFM", "PFA"])], classic])
+    crossed = grid[two_decays & (grid.groupby(["model", "success_decay"])["aic"].transform("size") > 1)]
+    crossed = crossed.assign(decay=failure, series=model + success.map(", success decay {:g}".format))
+    if figure == 4:
+        return pd.concat([equal[equal["failure_decay"].notna()], crossed[crossed["success_decay"] == 0.6]])
+    return crossed[crossed["model"] == "R-PFA"]

@@ -16,7 +16,7 @@ from ktlib.plots.theme import Figure, finish, page, panels, themed
 
 @themed
 def histories(table: pd.DataFrame, ghosts: int = 3, highlight: float = 0.7) -> Figure:
-    """The first paper's Figure 1, from `papers.recency.worked.histories`."""
+    """Figure 1. `table` has the rows of `along` for each `history` and `decay`, with the `answer` at each `t`."""
     figure = page(5)
     grid = figure.subplots(2, table["history"].nunique(), sharex=True, sharey="row")
     decays = table["decay"].unique()

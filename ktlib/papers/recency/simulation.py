@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from ktlib.checks import check_number
+from ktlib.evaluate.cross_validation import cross_validate
 from ktlib.features.history import values
 from ktlib.features.tree import prefix_tree
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import LOSSES, aic, bic
 from ktlib.metrics.resampling import student_folds
 from ktlib.models.logistic.fixed import regress
-from ktlib.models.logistic.models import AFM, PFA, RPFA, LogisticModel
+from ktlib.models.logistic.models import AFM, PFA, RAFM, RPFA, LogisticModel, ROnly, SOnly
 from ktlib.parallel import run_jobs
 from ktlib.simulate.generators import GENERATORS, Generator
 
@@ -24,11 +26,30 @@ MODELS: dict[str, LogisticModel] = {"AFM": AFM(effects="fixed"), "PFA": PFA(effe
 MEASURES = ("AIC", "BIC", *LOSSES, "doubt")
 
 
-def score_models(log: Log, models: Mapping[str, LogisticModel], folds: int = 5, seed: int = 0) -> pd.DataFrame:
-    """Each fixed-effect model's AIC and BIC, and its losses on held-out students.
+def score_models(log: Log, models: Mapping[str, Any], folds: int = 5, seed: int = 0) -> pd.DataFrame:
+    """A row for each model and a column for each of `MEASURES`: AIC, BIC, and losses on held-out students."""
+    plain = {name: model for name, model in models.items() if _is_plain(model)}
+    rows = _scores_by_node(log, plain, folds, seed)
+    rows |= {name: _scores(log, model, folds, seed) for name, model in models.items() if name not in plain}
+    return pd.DataFrame([rows[name] for name in models], list(models), MEASURES)
 
-    This gives what `cross_validate` gives, far sooner. A history term depends only on an answer's node in
-    the prefix tree, so a fold is just another count for each node, and its fit starts from the full one.
+
+def _is_plain(model: Any) -> bool:
+    """Whether it is one of the paper's families, with fixed effects and given decays."""
+    return type(model) in (AFM, PFA, SOnly, ROnly, RAFM, RPFA) and model.effects == "fixed" and not model.tune_decays
+
+
+def _scores(log: Log, model: Any, folds: int, seed: int) -> list[float]:
+    fit, p = model.fit(log), cross_validate({"model": model}, log, folds, seed).p_correct["model"]
+    losses = [loss(np.abs(p - log.correct)).mean() for loss in LOSSES.values()]
+    return [getattr(fit, "aic", np.nan), getattr(fit, "bic", np.nan), *losses, np.minimum(p, 1 - p).mean()]
+
+
+def _scores_by_node(log: Log, models: Mapping[str, LogisticModel], folds: int, seed: int) -> dict[str, list[float]]:
+    """What `_scores` gives for each plain model, far sooner.
+
+    A history term depends only on an answer's node in the prefix tree. So a fold is just another count for each
+    node, and its fit starts from the full one.
     """
     tree, fold = prefix_tree(log), student_folds(log, folds, seed)
     size = len(tree.parent)
@@ -53,12 +74,45 @@ def score_models(log: Log, models: Mapping[str, LogisticModel], folds: int = 5, 
         p = expit(sum(b[..., k].take(places) * x[k].take(nodes) for k in range(len(x))))
         error, loglik = np.abs(p - tree.correct[nodes]), full.loglik.sum()
         criteria = aic(loglik, b[0].size), bic(loglik, b[0].size, len(log))
-        rows[name] = (
-            *criteria,
-            *(weights @ loss(error) for loss in LOSSES.values()),
-            weights @ np.minimum(p, 1 - p),
-        )
-    return pd.DataFrame.from_dict(rows, orient="index", columns=MEASURES)
+        losses = [weights @ loss(error) for loss in LOSSES.values()]
+        rows[name] = [*criteria, *losses, weights @ np.minimum(p, 1 - p)]
+    return rows
+
+
+def rank_models(
+    models: Mapping[str, Any], generators: Mapping[str, Generator], replicates: int = 100, folds: int = 5, seed: int = 0
+) -> pd.DataFrame:
+    """Score and rank any models on data sets from any generators.
+
+    Args:
+        models: Anything that `cross_validate` takes, by name. The paper's six families with `effects="fixed"`
+            take a shortcut, and others are far slower. A fit that has no `aic` or `bic` is not ranked by it.
+        generators: Anything whose `draw(seed, replicate)` gives a log, by name.
+        replicates: The number of data sets from each generator.
+        folds: Folds of students, in cross-validation.
+        seed: Seeds the data sets and the folds.
+
+    Returns:
+        The table that `simulation_study` describes.
+
+    Example:
+        >>> import ktlib as kt
+        >>> models = {"AFM": kt.AFM(effects="fixed"), "PFA": kt.PFA(effects="fixed")}
+        >>> ranks = rank_models(models, {"small": Generator("two states", 200, 3)}, replicates=1)
+        >>> ranks.query("measure == 'AIC' and rank == 1")["model"].item()
+        'PFA'
+    """
+    check_number("replicates", replicates, 1, 1e6, whole=True)
+
+    def one(job: tuple[str, int]) -> np.ndarray:
+        return score_models(generators[job[0]].draw(seed, job[1]), models, folds, seed).to_numpy()
+
+    scores = run_jobs(one, [(name, number) for name in generators for number in range(replicates)], "Replicates")
+    keys = ["generator", "replicate", "model", "measure"]
+    index = pd.MultiIndex.from_product([list(generators), range(replicates), list(models), MEASURES], names=keys)
+    table = pd.DataFrame({"value": np.ravel(scores)}, index).dropna().reset_index()
+    ranks = table.groupby(["generator", "replicate", "measure"])["value"].rank(method="min")
+    return table.assign(rank=ranks.astype(int))
 
 
 def simulation_study(
@@ -69,20 +123,33 @@ def simulation_study(
     folds: int = 5,
     ghosts: int = 3,
 ) -> pd.DataFrame:
-    """Rank seven models on `replicates` data sets from each generator. Rank 1 is best; ties share the better rank."""
-    check_number("replicates", replicates, 1, 1e6, whole=True)
+    """Rank Galyardt & Goldin's seven models on simulated data sets, by AIC and by cross-validation.
+
+    They are AFM, PFA, and R-PFA with success decays of 0.2, 0.4, 0.6, 0.8 and 1 and a failure decay of 0.1, all
+    with fixed effects. For other models, use `ktlib.papers.recency.simulation.rank_models`.
+
+    Args:
+        replicates: The number of data sets from each generator.
+        seed: Seeds the data sets and the folds.
+        generators: Each `simulate.Generator`, by name. The default is the paper's three, as printed.
+        folds: Folds of students, in cross-validation.
+        ghosts: Failures imagined before the first answer, in R.
+
+    Returns:
+        A row for each `generator`, `replicate`, `model` and `measure`, with its `value` and its `rank`. Rank 1
+        is the lowest value, and ties share the better rank. The measures are "AIC" and "BIC"; the held-out
+        "0-1 loss", "L1 loss", "log loss" and "Brier score"; and "doubt", the mean distance of a held-out
+        prediction from the nearer of 0 and 1.
+
+    Example:
+        >>> import ktlib as kt
+        >>> small = {"small": kt.simulate.Generator("two states", students=200, skills=3)}
+        >>> ranks = kt.simulation_study(1, generators=small)
+        >>> ranks.query("measure == 'AIC' and rank == 7")["model"].item()
+        'AFM'
+    """
     models = MODELS | {name: replace(model, ghosts=ghosts) for name, model in RPFAS.items()}
-
-    def one(job: tuple[str, int]) -> np.ndarray:
-        return score_models(generators[job[0]].draw(seed, job[1]), models, folds, seed).to_numpy()
-
-    scores = run_jobs(one, [(name, number) for name in generators for number in range(replicates)], "Replicates")
-    keys = ["generator", "replicate", "model", "measure"]
-    index = pd.MultiIndex.from_product([list(generators), range(replicates), list(models), MEASURES], names=keys)
-    table = pd.DataFrame({"value": np.ravel(scores)}, index).reset_index()
-    return table.assign(
-        rank=table.groupby(["generator", "replicate", "measure"])["value"].rank(method="min").astype(int)
-    )
+    return rank_models(models, generators, replicates, folds, seed)
 
 
 def describe_generators(generators: Mapping[str, Generator] = GENERATORS, seed: int = 0) -> pd.DataFrame:
@@ -92,25 +159,17 @@ def describe_generators(generators: Mapping[str, Generator] = GENERATORS, seed: 
 
     def one(name: str) -> dict[str, object]:
         log, *others = (generators[name].draw(seed, replicate) for replicate in range(10))
-        changes = (
-            np.concatenate(
-                [np.diff(one.correct[one.sequences.rows])[~one.sequences.first[1:]] for one in (log, *others)]
-            )
-            != 0
-        )
+        changes = np.concatenate([_changes(one) for one in (log, *others)])
         fits = [RPFA(0.6, 0.1, effects=effects).fit(log) for effects in ("fixed", "mixed")]
         fixed, mixed = (fit.skills[[term.name for term in fit.terms]].to_numpy().ravel() for fit in fits)
         sizes = {"answers": len(log), "share_right": log.correct.mean(), "alternation": changes.mean()}
-        agreement = {
-            "correlation": np.corrcoef(fixed, mixed)[0, 1],
-            "median_gap": np.median(np.abs(fixed - mixed)),
-        }
+        agreement = {"correlation": np.corrcoef(fixed, mixed)[0, 1], "median_gap": np.median(np.abs(fixed - mixed))}
         return {"generator": name, **sizes, **agreement}
 
     return pd.DataFrame(run_jobs(one, generators))
 
 
-def rank_shares(simulation: pd.DataFrame, rank: int = 1) -> pd.DataFrame:
-    """The share of replicates in which each model (column) takes a rank, for each generator and measure."""
-    taken = simulation.assign(share=simulation["rank"] == rank)
-    return taken.pivot_table("share", ["generator", "measure"], "model", sort=False)
+def _changes(log: Log) -> np.ndarray:
+    """Whether each answer differs from the one before it, for all but the first of each student on each skill."""
+    previous = log.sequences.previous
+    return (log.correct != log.correct[previous])[previous >= 0]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from ktlib.errors import Unsupported
 from ktlib.papers.claims import Claims, Finding, joined
-from ktlib.papers.recency.grid_views import best_point, figure_models, point_name
+from ktlib.papers.recency.grid import best_point, figure_models, point_name
 
 CLAIMS = Claims()
 MARGIN = 2

@@ -2,7 +2,9 @@
 
 import pandas as pd
 
+from ktlib.errors import Unsupported
 from ktlib.papers.claims import Claims, Finding, joined
+from ktlib.papers.recency.simulation import MODELS
 
 CLAIMS = Claims()
 TWO, THREE, FAILING = "two states", "three states", "failure sequences"
@@ -13,6 +15,8 @@ MOSTLY = "in at least 95% of the replicates"
 
 def _wide(simulation: pd.DataFrame, generator: str, measure: str, column: str = "rank") -> pd.DataFrame:
     rows = simulation[(simulation["generator"] == generator) & (simulation["measure"] == measure)]
+    if set(rows["model"]) != set(MODELS):
+        raise Unsupported(f"This claim needs the paper's seven models and no others, on the generator {generator!r}.")
     return rows.pivot(index="replicate", columns="model", values=column)
 
 
@@ -60,6 +64,8 @@ def simulated_size(generators: pd.DataFrame) -> Finding:
 )
 def three_states_alternate(generators: pd.DataFrame) -> Finding:
     share = generators.set_index("generator")["alternation"]
+    if not {TWO, THREE} <= set(share.index):
+        raise Unsupported("This claim needs the generators with two and with three states.")
     return f"{share[THREE]:.1%} with three states, {share[TWO]:.1%} with two", share[THREE] > share[TWO]
 
 
