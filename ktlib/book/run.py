@@ -127,7 +127,7 @@ def read_table(path: Path) -> pd.DataFrame:
     if not _is_a_table(path):
         return stack([])
     text = dict.fromkeys([*KEYS, "skill"], "str")
-    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     return table.fillna({"log": ""})
 
 
