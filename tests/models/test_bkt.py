@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 import ktlib as kt
-from ktlib.models.bkt.profile import guess_profile
+from ktlib.papers.guess_slip.profile import guess_profile
 from tests.every_model import fitted
 from tests.simulated import TRUTH, bkt_rows, sequences
 

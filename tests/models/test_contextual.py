@@ -3,16 +3,9 @@ import pytest
 import statsmodels.api as sm
 
 import ktlib as kt
-from ktlib.models.bkt.contextual import Labelled
+from ktlib.models.bkt import contextual
 from ktlib.models.bkt.regression import backward_regression
-from ktlib.papers.guess_slip.worked import worked_labels
 from tests.simulated import rich_rows, sequences
-
-
-def test_the_worked_labels():
-    labels = worked_labels()
-    assert labels["slip label"].tolist() == pytest.approx([0.99132, 0.95940, 0.95034, 0.73235], abs=1e-5)
-    assert (1 - labels["guess label"]).tolist() == pytest.approx([0.99906, 0.99549, 0.99443, 0.96232], abs=1e-5)
 
 
 def test_backward_selection_matches_refitting_every_candidate():
@@ -67,11 +60,14 @@ def test_the_refit_minimises_squared_error():
     )
 
 
-def test_a_control_is_bkt_with_one_guess_and_slip():
+@pytest.mark.parametrize("cutoffs", [None, (0.2, 0.7)])
+def test_the_steps_taken_by_hand_give_the_models_fit(cutoffs):
     log = kt.read_log(rich_rows())
-    control = Labelled(log).control(0.3, 0.15)
-    same = kt.BKT(fixed={"guess": 0.3, "slip": 0.15, **control.skills[["initial", "learn"]].to_dict()}).fit(log)
-    np.testing.assert_allclose(control.predict(log)["known_after"], same.predict(log)["known_after"])
+    dirichlet, actions = contextual.DIRICHLET.fit(log), contextual.describe(log)
+    labels = contextual.label(dirichlet, log)
+    weights = contextual.regress(contextual.truncate(labels, cutoffs) if cutoffs else labels, actions)
+    by_hand, at_once = contextual.refit(dirichlet, weights, actions), kt.ContextualBKT(cutoffs).fit(log)
+    np.testing.assert_allclose(by_hand.predict(log)["p_correct"], at_once.predict(log)["p_correct"])
 
 
 def test_with_nothing_to_label_it_says_so():

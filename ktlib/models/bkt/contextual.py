@@ -1,7 +1,11 @@
-"""Baker, Corbett and Aleven's contextual guess and slip, with or without a truncated training set."""
+"""Baker, Corbett and Aleven's contextual guess and slip, with or without a truncated training set.
 
-from dataclasses import dataclass
-from typing import Any
+The method is four steps: `label`, `describe`, `regress` and `refit`. `truncate` comes before the third.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,12 +24,22 @@ from ktlib.models.bkt.model import BKT
 from ktlib.models.bkt.optimise import maximise
 from ktlib.models.bkt.recursion import INITIAL, LEARN, PARAMETERS, Trace, forward
 from ktlib.models.bkt.regression import backward_regression
-from ktlib.models.logistic.fixed import regress
+from ktlib.models.logistic import fixed
 from ktlib.models.schema import saved_as
 from ktlib.parallel import one_blas_thread
 
 DIRICHLET = BKT(max_guess=1, max_slip=1)  # the paper's baseline, which also makes the labels
 CLIP = (0.001, 0.999)
+TARGETS = ["guess", "slip"]
+
+
+class Actions(NamedTuple):
+    """A log's actions, as `describe` gives them. `features` has a column for each of `context.all_names`."""
+
+    log: Log
+    context: Context
+    features: np.ndarray
+    layout: Layout
 
 
 @saved_as("contextual_fit")
@@ -60,11 +74,23 @@ class ContextualFit(BKTFit):
 @saved_as("contextual_bkt")
 @dataclass(frozen=True, repr=False)
 class ContextualBKT(Model):
-    """The second paper's model.
+    """BKT whose guess and slip are linear functions of each action's context (Baker, Corbett and Aleven).
+
+    It labels each action with hindsight, describes it by features, regresses the labels on the features, and refits
+    each skill's initial and learn. The features use whichever of time, hints, retries, item and widget the log has.
 
     Args:
         truncate: Train the models of guess and slip only on actions whose P(known) lies strictly between
             these two cut-offs. None gives the untruncated model.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.tutor("Geometry", scale=0.1)
+        >>> fit = kt.ContextualBKT(truncate=(0.1, 0.9)).fit(log)
+        >>> fit.counts["training"] < fit.counts["labelled"]
+        True
+        >>> list(fit.predict(log).filter(["known_before", "guess", "slip"]))
+        ['known_before', 'guess', 'slip']
     """
 
     truncate: tuple[float, float] | None = (0.1, 0.9)
@@ -78,75 +104,96 @@ class ContextualBKT(Model):
             object.__setattr__(self, "truncate", tuple(self.truncate))
 
     def fit(self, log: Log) -> ContextualFit:
+        """Take the four steps.
+
+        Args:
+            log: The training answers.
+
+        Returns:
+            The fit. Its `weights` are the two regressions, and its `skills` have `initial` and `learn`.
+
+        Raises:
+            Unsupported: If no right answer, or no error, is left to train on.
+        """
         with one_blas_thread():
-            return Labelled(check_log(log)).fit(self).trained_on(log).flagged(log)
+            actions, dirichlet = describe(check_log(log)), DIRICHLET.fit(log)
+            return self.finish(dirichlet, label(dirichlet, log), actions).trained_on(log).flagged(log)
+
+    def finish(self, dirichlet: BKTFit, labels: pd.DataFrame, actions: Actions) -> ContextualFit:
+        """Steps 3 and 4, from the results of the first two, which every choice of cut-offs shares."""
+        training = truncate(labels, self.truncate) if self.truncate else labels
+        fit = refit(dirichlet, regress(training, actions), actions)
+        counts = {"labelled": int(labels[TARGETS].count().sum()), "training": int(training[TARGETS].count().sum())}
+        return replace(fit, model=self, counts=counts | fit.counts)
 
 
-class Labelled:
-    """A log with its Dirichlet fit, labels and features, which every choice of cut-offs shares."""
+def label(dirichlet: BKTFit, log: Log) -> pd.DataFrame:
+    """Step 1: the `contextual_labels` of a log, left blank on the skills whose Dirichlet fit is degenerate."""
+    labels = contextual_labels(dirichlet, log)
+    labels.loc[dirichlet.skills["degenerate"].to_numpy()[log.codes("skill")], TARGETS] = np.nan
+    return labels
 
-    def __init__(self, log: Log) -> None:
-        check_memory(450 * len(log), f"A contextual model of {len(log):,} answers", "Fit a subset.")
-        self.log, self.dirichlet, self.context = log, DIRICHLET.fit(log), Context.of(log)
-        labels = contextual_labels(self.dirichlet, log)
-        sound = ~self.dirichlet.skills["degenerate"].to_numpy()[log.codes("skill")]
-        self.known = labels["known_before"].to_numpy()
-        self.labels = {name: labels[name].where(sound).to_numpy() for name in ("guess", "slip")}
-        self.features = self.context.features(log)
-        self.layout = Layout.of(log, merge=False).with_own_emissions()
 
-    def fit(self, model: ContextualBKT) -> ContextualFit:
-        """Regress the labels on the features, and then refit each skill's L0 and T."""
-        low, high = model.truncate or (-np.inf, np.inf)
-        kept, tables, counts = (low < self.known) & (self.known < high), {}, {"labelled": 0, "training": 0}
-        for name, label in self.labels.items():
-            rows = np.flatnonzero(kept & ~np.isnan(label))
-            counts["labelled"] += int((~np.isnan(label)).sum())
-            counts["training"] += len(rows)
-            if not len(rows):
-                raise Unsupported(
-                    f"{self.log.name}: no action is left to learn the {name} model from. That takes right and wrong "
-                    "answers with two more after them, on a skill that is not degenerate, within the cut-offs."
-                )
-            tables[name] = backward_regression(self.features[rows], label[rows], self.context.all_names)
-        weights = pd.concat([table.add_prefix(f"{name} ") for name, table in tables.items()], axis=1)
-        return self._refit(model, weights.reindex(["intercept", *self.context.names()]), counts)
+def describe(log: Log) -> Actions:
+    """Step 2: the features of each action, none of which uses a later one."""
+    check_memory(450 * len(log), f"A contextual model of {len(log):,} answers", "Fit a subset.")
+    context = Context.of(log)
+    return Actions(log, context, context.features(log), Layout.of(log, merge=False).with_own_emissions())
 
-    def control(self, guess: float, slip: float) -> ContextualFit:
-        """The same refit with one guess and one slip for every action: all of the method but its context."""
-        weights = pd.DataFrame({"guess weight": [guess], "slip weight": [slip]}, ["intercept"])
-        return self._refit(ContextualBKT(None), weights, {"labelled": 0, "training": 0})
 
-    def _refit(self, model: ContextualBKT, weights: pd.DataFrame, counts: dict[str, int]) -> ContextualFit:
-        """L0 and T by least squares on P(right), taken with each action's own guess and slip."""
-        layout, tree = self.layout, self.layout.tree
-        table = weights[["guess weight", "slip weight"]].reindex(["intercept", *self.context.all_names]).fillna(0)
-        emission = (self.features @ table.to_numpy()[1:] + table.to_numpy()[0]).clip(*CLIP)[tree.row].T
-        start = self.dirichlet.skills.reindex(columns=list(PARAMETERS), fill_value=0.0).to_numpy(float).ravel()
-        nothing = np.zeros(len(start))
-        problem = layout.problem(np.isin(layout.kind, (INITIAL, LEARN)), np.ones(5), nothing, nothing, squared=True)
-        guesses = np.array([start[problem.free.place], np.resize([0.5, 0.05], len(problem.free.place))])
-        theta, converged = maximise(problem, np.append(start, emission), guesses)
+def truncate(labels: pd.DataFrame, cutoffs: Sequence[float]) -> pd.DataFrame:
+    """The labels of the actions whose P(known) lies strictly between two cut-offs."""
+    return labels[labels["known_before"].between(*cutoffs, inclusive="neither")]
 
-        trace, size = Trace.empty(len(tree.parent)), len(tree.parent)
-        forward(layout.nodes, theta, 0, size, False, trace)
-        known = np.where(tree.parent < 0, theta[layout.nodes.places[:, INITIAL]], trace.after[tree.parent, 0])
-        calibration = regress(np.array([np.ones(size), known]), tree.correct, tree.times, np.array([0, size]))
-        values = theta[: len(start)].reshape(-1, 5)
-        skills = self.dirichlet.skills[["answers", "students", "thin"]].assign(
-            initial=values[:, INITIAL], learn=values[:, LEARN], converged=converged
-        )
-        means = *values[:, :2].mean(axis=0), *emission.mean(axis=1), 0.0
-        return ContextualFit(
-            model=model,
-            loglik=float(calibration.loglik[0]),
-            n_parameters=2 * len(skills) + int((table != 0).to_numpy().sum()) + 2,
-            n_answers=size,
-            converged=bool(converged.all() and self.dirichlet.converged),
-            skills=skills,
-            population=dict(zip(PARAMETERS, map(float, means), strict=True)),
-            context=self.context,
-            weights=weights.rename_axis("feature"),
-            calibration=tuple(calibration.coefficients[0].tolist()),
-            counts=counts | {"inverted": int((emission.sum(axis=0) > 1).sum())},
-        )
+
+def regress(labels: pd.DataFrame, actions: Actions) -> pd.DataFrame:
+    """Step 3: each feature's weight and standard error in the models of guess and of slip, or NaN if dropped.
+
+    `labels` may be any rows of the table that `label` gives.
+    """
+    tables = []
+    for name in TARGETS:
+        target = labels[name].dropna()
+        if target.empty:
+            raise Unsupported(
+                f"{actions.log.name}: no action is left to learn the {name} model from. That takes right and wrong "
+                "answers with two more after them, on a skill that is not degenerate, within the cut-offs."
+            )
+        table = backward_regression(actions.features[target.index], target.to_numpy(), actions.context.all_names)
+        tables.append(table.add_prefix(f"{name} "))
+    return pd.concat(tables, axis=1).reindex(["intercept", *actions.context.names()]).rename_axis("feature")
+
+
+def refit(dirichlet: BKTFit, weights: pd.DataFrame, actions: Actions) -> ContextualFit:
+    """Step 4: each skill's L0 and T, by least squares on P(right) under each action's own guess and slip."""
+    layout, tree = actions.layout, actions.layout.tree
+    table = weights[["guess weight", "slip weight"]].reindex(["intercept", *actions.context.all_names]).fillna(0)
+    emission = (actions.features @ table.to_numpy()[1:] + table.to_numpy()[0]).clip(*CLIP)[tree.row].T
+    start = dirichlet.skills.reindex(columns=list(PARAMETERS), fill_value=0.0).to_numpy(float).ravel()
+    nothing = np.zeros(len(start))
+    problem = layout.problem(np.isin(layout.kind, (INITIAL, LEARN)), np.ones(5), nothing, nothing, squared=True)
+    starts = np.array([start[problem.free.place], np.resize([0.5, 0.05], len(problem.free.place))])
+    theta, converged = maximise(problem, np.append(start, emission), starts)
+
+    trace, size = Trace.empty(len(tree.parent)), len(tree.parent)
+    forward(layout.nodes, theta, 0, size, False, trace)
+    known = np.where(tree.parent < 0, theta[layout.nodes.places[:, INITIAL]], trace.after[tree.parent, 0])
+    calibration = fixed.regress(np.array([np.ones(size), known]), tree.correct, tree.times, np.array([0, size]))
+    values = theta[: len(start)].reshape(-1, 5)
+    skills = dirichlet.skills[["answers", "students", "thin"]].assign(
+        initial=values[:, INITIAL], learn=values[:, LEARN], converged=converged
+    )
+    means = *values[:, :2].mean(axis=0), *emission.mean(axis=1), 0.0
+    return ContextualFit(
+        model=ContextualBKT(None),
+        loglik=float(calibration.loglik[0]),
+        n_parameters=2 * len(skills) + int((table != 0).to_numpy().sum()) + 2,
+        n_answers=size,
+        converged=bool(converged.all() and dirichlet.converged),
+        skills=skills,
+        population=dict(zip(PARAMETERS, map(float, means), strict=True)),
+        context=actions.context,
+        weights=weights,
+        calibration=tuple(calibration.coefficients[0].tolist()),
+        counts={"inverted": int((emission.sum(axis=0) > 1).sum())},
+    )

@@ -1,26 +1,34 @@
 """The second paper's labels: was the skill known at an action, given that action and the next two?"""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ktlib.features.links import Links
 from ktlib.logs.log import Log
 from ktlib.models.bkt.fit import BKTFit
-from ktlib.models.bkt.recursion import observe, transition
-
-
-def update(known: Any, correct: Any, guess: Any, slip: Any, learn: Any = 0.0) -> Any:
-    """P(known) after one answer and the chance to learn from it. Each argument may be an array."""
-    return transition(*observe(known, 1 - known, guess, slip, correct)[1:], learn, 0.0)[0]
 
 
 def contextual_labels(fit: BKTFit, log: Log) -> pd.DataFrame:
-    """`known_before`, and the `slip` label of each error and `guess` label of each right answer.
+    """Label each right answer as a guess, and each error as a slip, from the two answers after it.
 
-    The last two actions of each sequence have no label. The labels use later answers, and take every student as
-    average. Under `q_matrix` they are means over an answer's skills.
+    The labels use later answers, so they must never be scored as predictions. They take every student as average.
+    Under `q_matrix` they are means over an answer's skills.
+
+    Args:
+        fit: A fitted BKT model. The paper uses `BKT(max_guess=1, max_slip=1)`.
+        log: The answers to label.
+
+    Returns:
+        A row for each row of `log.frame`. `known_before` is P(known) before the answer. `guess` is the chance that
+        the skill was not known at a right answer, and `slip` the chance that it was known at an error. Each is blank
+        for the other outcome, and both for a student's last two answers on a skill.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.one_student([1, 0, 1, 1])
+        >>> fit = kt.BKT(fixed={"initial": 0.3, "learn": 0.1, "guess": 0.2, "slip": 0.1}).fit(log)
+        >>> kt.contextual_labels(fit, log).round(2)["slip"].tolist()
+        [nan, 0.64, nan, nan]
     """
     links = Links.of(fit.matched(log), fit.q_matrix)
     traced = fit.trace(links.log)

@@ -1,7 +1,9 @@
 from . import baselines as baselines
 from . import claims as claims
 from . import figures as figures
+from . import fitting as fitting
 from . import parameters as parameters
 from . import pictures as pictures
+from . import scoring as scoring
 from . import study as study
 from . import worked as worked

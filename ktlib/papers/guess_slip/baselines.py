@@ -1,28 +1,24 @@
 """The second paper's baselines, and their two troubles: degeneracy and identifiability (its section 2)."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import LOSSES, errors
-from ktlib.models.bkt.contextual import DIRICHLET
 from ktlib.models.bkt.model import BKT
-from ktlib.models.bkt.profile import guess_profile
+from ktlib.papers.guess_slip.profile import guess_profile
 from ktlib.parallel import run_jobs
 
-BASELINES = {
-    "Unbounded": BKT(priors=None, max_guess=1, max_slip=1),
-    "Bounded": BKT(priors=None, max_guess=0.3, max_slip=0.1),
-    "Dirichlet": DIRICHLET,
-}
-GUESSES = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 PLAUSIBLE = 1.92  # half the 95% point of chi-squared with one degree of freedom
 
 
-def baselines(log: Log) -> dict[str, pd.DataFrame]:
-    """Each skill under the three fits; and its best log-likelihood with guess held at each of several values.
+def baselines(models: Mapping[str, BKT], log: Log, guesses: Sequence[float]) -> dict[str, pd.DataFrame]:
+    """Each skill under each model; and its best log-likelihood with guess held at each of several values.
 
-    `guess_range` is the span of the guesses that a likelihood-ratio test at 5% cannot reject.
+    `guess_range` is the span of the guesses that a likelihood-ratio test at 5% cannot reject. The first model must
+    be the unbounded one, since the test is against it.
     """
 
     def by_skill(model: BKT) -> pd.DataFrame:
@@ -30,9 +26,9 @@ def baselines(log: Log) -> dict[str, pd.DataFrame]:
         loss = LOSSES["log loss"](errors(log.correct, fit.predict(log)["p_correct"]))
         return fit.skills.assign(loglik=-np.bincount(log.codes("skill"), loss))
 
-    tables = run_jobs(by_skill, BASELINES.values(), "BKT baselines")
-    fits = pd.concat(dict(zip(BASELINES, tables, strict=True)), names=["model"]).reset_index()
-    profile = guess_profile(log, GUESSES).join(tables[0]["answers"], on="skill")
+    tables = run_jobs(by_skill, models.values(), "BKT baselines")
+    fits = pd.concat(dict(zip(models, tables, strict=True)), names=["model"]).reset_index()
+    profile = guess_profile(log, guesses).join(tables[0]["answers"], on="skill")
     best = pd.concat([tables[0].reset_index(), profile]).groupby("skill")["loglik"].max()
     profile["shortfall"] = best[profile["skill"]].to_numpy() - profile["loglik"]
     plausible = profile[profile["shortfall"] <= PLAUSIBLE].groupby("skill")["guess"]
@@ -44,15 +40,3 @@ def baselines(log: Log) -> dict[str, pd.DataFrame]:
         "baselines": fits.assign(guess_range=span.to_numpy()),
         "guess_profile": profile.loc[profile["skill"].isin(shown), columns].reset_index(drop=True),
     }
-
-
-def baseline_summary(baselines: pd.DataFrame) -> pd.DataFrame:
-    """For each log and fit: the mean parameters across skills, and how many skills are degenerate or capped."""
-    return baselines.groupby(["log", "model"], sort=False).agg(
-        skills=("skill", "size"),
-        degenerate=("degenerate", "sum"),
-        on_bound=("on_bound", "sum"),
-        mean_guess=("guess", "mean"),
-        mean_slip=("slip", "mean"),
-        loglik=("loglik", "sum"),
-    )

@@ -14,7 +14,7 @@ from ktlib.plots.theme import Figure, finish, panels, themed
 
 @themed
 def sensitivity(table: pd.DataFrame) -> Figure:
-    """The second paper's Figure 1, from `papers.recency.worked.sensitivity`."""
+    """Figure 1, from `worked.sensitivity`."""
     titles = {
         "slip": "After an error, for several slips",
         "guess": "After a right answer, for several guesses",

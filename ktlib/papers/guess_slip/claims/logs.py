@@ -55,10 +55,10 @@ def degenerate_fits(baselines: pd.DataFrame) -> Finding:
     "The contextual model has about half the parameters",
     "just over 2 a skill, against 4",
     "It has fewer than 3 a skill.",
-    tables=["training"],
+    tables=["parameter_counts"],
 )
-def half_the_parameters(training: pd.DataFrame) -> Finding:
-    parameters, skills = training.set_index("model").loc[TRUNC, ["parameters", "skills"]]
+def half_the_parameters(counts: pd.DataFrame) -> Finding:
+    parameters, skills = counts.set_index("model").loc[TRUNC, ["parameters", "skills"]]
     return f"{parameters / skills:.2f} a skill", parameters < 3 * skills
 
 
@@ -67,10 +67,10 @@ def half_the_parameters(training: pd.DataFrame) -> Finding:
     "Training is truncated, and evaluation is not",
     "0.1 < P(known) < 0.9",
     "Contextual-Trunc trains on fewer actions than Contextual, and is scored on the same students.",
-    tables=["training", "a_prime"],
+    tables=["training", "students_scored"],
 )
-def truncated_training(training: pd.DataFrame, a_prime: pd.DataFrame) -> Finding:
-    used, students = training.set_index("model")["training"], _by_model(a_prime, "students")
+def truncated_training(training: pd.DataFrame, scored: pd.DataFrame) -> Finding:
+    used, students = training.set_index("model")["training"], scored.set_index("model")["students"]
     found = f"trained on {used[TRUNC]:,.0f} of {used[CONTEXTUAL]:,.0f} labelled actions"
     return found, used[TRUNC] < used[CONTEXTUAL] and students[TRUNC] == students[CONTEXTUAL]
 
@@ -157,10 +157,10 @@ def trunc_no_worse(a_prime_tests: pd.DataFrame) -> Finding:
     "Without truncation slip is inflated past 0.5, and truncation repairs it",
     "on Algebra, Dirichlet 0.19, Contextual 0.67, truncated 0.38",
     "Contextual's mean slip is above 0.5, and Contextual-Trunc's is not.",
-    tables=["a_prime", "training"],
+    tables=["a_prime", "dirichlet_slip"],
 )
-def inflated_slip(a_prime: pd.DataFrame, training: pd.DataFrame) -> Finding:
-    slip, dirichlet = _by_model(a_prime, "mean_slip"), training["mean_slip_by_skill"].max()
+def inflated_slip(a_prime: pd.DataFrame, dirichlet_slip: pd.DataFrame) -> Finding:
+    slip, dirichlet = _by_model(a_prime, "mean_slip"), dirichlet_slip["mean_slip_by_skill"].item()
     found = f"Dirichlet {dirichlet:.2f} (over skills), Contextual {slip[CONTEXTUAL]:.2f}, truncated {slip[TRUNC]:.2f}"
     return found, slip[TRUNC] <= 0.5 < slip[CONTEXTUAL]
 
