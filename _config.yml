@@ -19,7 +19,15 @@ sphinx:
     # In place of Jupyter Book's own list, whose sphinx_thebe puts a script error on every page.
     extensions:
       [jupyter_book, myst_nb, sphinx_book_theme, sphinx_copybutton, sphinx_external_toc, sphinx_togglebutton,
-       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline]
+       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    autodoc_preserve_defaults: true
+    default_role: literal  # docstrings mark code with one backtick, as Markdown does
+    napoleon_numpy_docstring: false
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
+    toc_object_entries_show_parents: hide
     nb_execution_raise_on_error: true
     nb_merge_streams: true
     nb_code_prompt_show: Show the solution

@@ -38,6 +38,8 @@ parts:
       - file: chapters/manual/command-line
       - file: chapters/manual/api
       - file: chapters/manual/reference
+      - file: chapters/manual/reference-models
+      - file: chapters/manual/reference-evaluation
       - file: chapters/manual/saved-files
       - file: chapters/manual/coming-from
       - file: chapters/manual/speed

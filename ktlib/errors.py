@@ -5,11 +5,25 @@ from collections.abc import Iterable
 
 
 class LogError(ValueError):
-    """Bad input: a log, a saved file or a setting that cannot be used as given."""
+    """Bad input: a log, a saved file or a setting that cannot be used as given. It is a `ValueError`.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.read_log("nowhere.csv")
+        Traceback (most recent call last):
+        ktlib.errors.LogError: nowhere.csv: no such file.
+    """
 
 
 class Unsupported(LogError):
-    """A sound log that lacks what one analysis needs. The book says why, and goes on."""
+    """A `LogError` for a sound log that lacks what one analysis needs. The book says why, and goes on.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.evaluate.needs(kt.simulate.one_student([1, 1]), students=1)
+        Traceback (most recent call last):
+        ktlib.errors.Unsupported: Every answer is right, so there is nothing to predict.
+    """
 
 
 class BuildError(LogError):

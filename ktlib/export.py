@@ -1,5 +1,6 @@
 """Writing tables so that labels stay text."""
 
+import html
 from pathlib import Path
 
 import pandas as pd
@@ -40,3 +41,9 @@ def as_csv(table: pd.DataFrame) -> str:
             safe[name] = column.astype("str").str.replace(_FORMULA, r"'\1", regex=True)
     safe.columns = table.columns.astype("str").str.replace(_FORMULA, r"'\1", regex=True)
     return safe.to_csv(index=False, lineterminator="\n")
+
+
+def as_html(title: str, table: pd.DataFrame) -> str:
+    """A table under a title, for a notebook. Neither the browser nor MathJax takes any label for markup."""
+    body = "" if table.empty else table.to_html(float_format="{:.4f}".format, border=0)
+    return f'<div class="kt-shown tex2jax_ignore mathjax_ignore"><p>{html.escape(title)}</p>{body}</div>'

@@ -97,7 +97,24 @@ def one_blas_thread() -> Iterator[None]:
 
 @contextmanager
 def cluster(address: str) -> Iterator[None]:
-    """Run grids, folds, chains and replicates on the Dask scheduler at `address`."""
+    """Run grids, folds, chains and replicates on a Dask cluster. The results are the same as without it.
+
+    Args:
+        address: The scheduler's, such as "tcp://127.0.0.1:8786". Its workers need ktlib.
+
+    Returns:
+        A context manager. Work inside its block goes to the cluster.
+
+    Example:
+        >>> import ktlib as kt
+        >>> from distributed import LocalCluster
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> workers = LocalCluster(processes=False, host="tcp://127.0.0.1", dashboard_address="127.0.0.1:0")
+        >>> with workers, kt.cluster(workers.scheduler_address):
+        ...     scores = kt.cross_validate({"BKT": kt.BKT()}, log, folds=2)
+        >>> list(scores.p_correct)
+        ['BKT']
+    """
     try:
         import distributed
     except ImportError:

@@ -9,7 +9,7 @@ import click
 
 import ktlib
 from ktlib.cli import options
-from ktlib.cli.models import MODELS, model_option, named_model
+from ktlib.cli.models import ModelName, model_option, named_model
 from ktlib.cli.terminal import say, say_table, working
 from ktlib.errors import LogError
 from ktlib.paths import replacing
@@ -25,7 +25,7 @@ PLOT_TITLE = "Calibration, by ktlib compare"
 
 @click.command()
 @click.argument("data", nargs=-1, required=True)
-@click.option("-m", "--model", "keys", multiple=True, help=f"Score only these, from {MODELS}.")
+@click.option("-m", "--model", "keys", cls=ModelName, multiple=True, help="Score only these, from {models}.")
 @model_option
 @click.option("--folds", default="5", show_default=True, help="A number, or a column that gives each student's fold.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Also write the table, as .csv, .parquet or .json.")
@@ -71,9 +71,7 @@ def compare(
 
 
 def _families(log: Log, models: dict[str, Model], folds: int | str, seed: int, plot: Path | None) -> pd.DataFrame:
-    from ktlib.models.catalogue import HEAD_TO_HEAD
-
-    scores, left_out = ktlib.compare(log, models or HEAD_TO_HEAD, folds, seed)
+    scores, left_out = ktlib.compare(log, models or None, folds, seed)
     for name, reason in left_out.items():
         say(f"Left out {name}: {reason}", aside=True)
     if plot:

@@ -16,15 +16,21 @@ from ktlib.errors import LogError, suggest
 if TYPE_CHECKING:
     from ktlib.models.base import Model
 
-MODELS = (
-    "bkt, bkt-forgetting, bkt-items, bkt-context, bkt-students, contextual, afm, pfa, s-only, r-only, rafm, "
-    "rpfa, rpfa-penalised, rpfa-tuned, best-lr, item-rpfa, or logistic with -p terms"
-)
 PREDICTIONS = r"^\W*student\W.*\W(source_row|answers)[\W\d]+p_correct"
 model_option = click.option(
     "-p", "--option", "settings", type=(str, str), multiple=True, metavar="NAME VALUE",
     help="Set an argument of the model, as in -p success_decay 0.6 or -p by '{guess: item}'.",
 )  # fmt: skip
+
+
+class ModelName(click.Option):
+    """An option whose help lists the catalogue. That is slow to import, so it waits until this help is shown."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        from ktlib.models.catalogue import CATALOGUE
+
+        self.help = str(self.help).format(models=f"{', '.join(CATALOGUE)}, or logistic with -p terms")
+        return super().get_help_record(ctx)
 
 
 def named_model(key: str, settings: tuple[tuple[str, str], ...]) -> tuple[str, Model]:
@@ -52,7 +58,7 @@ def named_model(key: str, settings: tuple[tuple[str, str], ...]) -> tuple[str, M
 
 @click.command()
 @click.argument("data", nargs=-1, required=True)
-@click.option("-m", "--model", default="bkt", show_default=True, help=f"One of {MODELS}.")
+@click.option("-m", "--model", cls=ModelName, default="bkt", show_default=True, help="One of {models}.")
 @model_option
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Save the model as JSON.")
 @click.option("--students", is_flag=True, help="Save the students' ids and effects with it.")

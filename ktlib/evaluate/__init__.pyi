@@ -1,3 +1,2 @@
-from . import comparison as comparison
-from . import report as report
+from .cross_validation import Scores as Scores
 from .requirements import needs as needs

@@ -1,14 +1,15 @@
 """Model families, or a log's KC models, side by side on the same answers and folds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ktlib.errors import LogError, Unsupported
 from ktlib.evaluate.cross_validation import Scores, cross_validate
 from ktlib.evaluate.predictors import Models, by_name
+from ktlib.export import as_html
 from ktlib.logs.log import Log
 from ktlib.logs.reader import Source, kc_models, read_log
 from ktlib.models.base import Model, check_log
@@ -18,14 +19,41 @@ from ktlib.parallel import report
 
 
 class Comparison(NamedTuple):
+    """The `scores` of the models that a log supports, and in `left_out` the reason for each of the others."""
+
     scores: Scores
-    left_out: dict[str, str]  # the models that the log cannot support, and why
+    left_out: dict[str, str]
+
+    def __repr__(self) -> str:
+        return "\n".join([repr(self.scores), *(f"Left out {name}: {why}" for name, why in self.left_out.items())])
+
+    def _repr_html_(self) -> str:
+        reasons = as_html("Left out", pd.DataFrame({"reason": self.left_out})) if self.left_out else ""
+        return self.scores._repr_html_() + reasons
 
 
-def compare(log: Log, models: Models = HEAD_TO_HEAD, folds: int | str = 5, seed: int = 0) -> Comparison:
-    """Cross-validate every family that the log supports."""
+def compare(log: Log, models: Models | None = None, folds: int | str = 5, seed: int = 0) -> Comparison:
+    """Cross-validate those of some models that a log supports, on the same folds.
+
+    Args:
+        log: The answers.
+        models: As in `cross_validate`. The default is every family, with its variants. One that raises `Unsupported`
+            is left out.
+        folds: The number of folds, or a kept column that gives each student's fold.
+        seed: For the folds and the bootstrap.
+
+    Returns:
+        A pair: the `scores`, as from `cross_validate`, and `left_out`, the reason for each model that was.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> scores, left_out = kt.compare(log, {"BKT": kt.BKT(), "ItemRPFA": kt.ItemRPFA()}, folds=2)
+        >>> list(scores.p_correct), list(left_out)
+        (['BKT'], ['ItemRPFA'])
+    """
     check_log(log)
-    models = by_name(models)
+    models = by_name(HEAD_TO_HEAD if models is None else models)
     parts, left_out = [], {}
     for done, (name, model) in enumerate(models.items()):
         report("Models", done, len(models))
@@ -47,10 +75,29 @@ def compare_kc_models(
     seed: int = 0,
     **reading: Any,
 ) -> pd.DataFrame:
-    """Score one model under each of an export's KC models (by default all), on the answers that they all cover.
+    """Score one model under each of an export's KC models, on the answers that they all cover.
 
     Each KC model leaves different answers without a skill, so AICs "as read" are of different data and must
-    not be compared. The gap, with its interval, is each held-out log loss less the lowest.
+    not be compared.
+
+    Args:
+        source: An export with `KC (...)` columns, as for `read_log`.
+        names: The KC models to compare. The default is all.
+        model: One of ktlib's models.
+        folds: The number of folds, or a kept column that gives each student's fold.
+        seed: For the folds and the bootstrap.
+        **reading: Other options of `read_log`.
+
+    Returns:
+        A row per KC model, lowest `aic` first, with its sizes, the answers `left_out`, and held-out scores.
+        `log_loss_gap`, with its 95% interval, is each held-out log loss less the lowest.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> rows = log.frame.rename(columns={"skill": "KC (True)"}).assign(**{"KC (One)": "all"})
+        >>> kt.compare_kc_models(rows, folds=2)["skills"].to_dict()
+        {'True': 3, 'One': 1}
     """
     first: Any = source[0] if isinstance(source, list | tuple) else source
     names = list(dict.fromkeys(names or kc_models(first, reading.get("columns"), encoding=reading.get("encoding"))))
@@ -79,9 +126,8 @@ def compare_kc_models(
 
 def _joined(parts: list[Scores]) -> Scores:
     """Scores of the same answers and folds, as one."""
-    fields = {
+    fields: dict[str, Any] = {
         field: {name: value for part in parts for name, value in getattr(part, field).items()}
         for field in ("p_correct", "new_skill", "converged")
     }
-    assert all(np.array_equal(part.fold, parts[0].fold) for part in parts)
-    return Scores(parts[0].log, parts[0].fold, seed=parts[0].seed, **fields)
+    return replace(parts[0], **fields)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ktlib.checks import check_choice
 from ktlib.evaluate.predictors import HeldOut, Models, by_name, held_out
+from ktlib.export import as_html
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import LOSSES, errors
 from ktlib.metrics.ranking import a_prime, weighted_auc
@@ -16,12 +17,30 @@ from ktlib.metrics.resampling import bootstrap_weights, interval, student_folds
 from ktlib.models.base import check_log
 from ktlib.parallel import run_jobs
 
-MEASURES = ("log_loss", "auc_pooled", "auc_per_student", "rmse", "zero_one_loss", "l1_loss")
+SHOWN = ["log_loss", "auc_pooled", "auc_per_student", "rmse"]  # in print, and with intervals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """Each model's prediction of each answer, made by a fit that never saw that answer's student."""
+    """Each model's prediction of each answer, made by a fit that never saw that answer's student.
+
+    `cross_validate` makes one. It prints as its main measures.
+
+    Attributes:
+        log: The answers.
+        fold: Each answer's fold, from 0.
+        p_correct: By model, the prediction of each answer.
+        new_skill: By model, whether each answer is on a skill that its fold's training lacked.
+        converged: By model, whether every fold's fit converged. True for a fit that does not say.
+        seed: For the bootstrap.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+        >>> len(scores.p_correct["BKT"]) == len(log)
+        True
+    """
 
     log: Log
     fold: np.ndarray
@@ -38,11 +57,39 @@ class Scores:
         return pd.concat(tables, names=["model", None]).reset_index(level=0).reset_index(drop=True)
 
     def only(self, *models: str) -> "Scores":
-        """The scores of some of the models."""
+        """The scores of some of the models.
+
+        Args:
+            *models: Their names.
+
+        Returns:
+            Scores of the same answers and folds.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+            >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+            >>> scores.only("BKT").summary().index.tolist()
+            ['BKT']
+        """
+        for name in models:
+            check_choice("model", name, list(self.p_correct))
         return replace(self, p_correct={name: self.p_correct[name] for name in models})
 
     def summary(self) -> pd.DataFrame:
-        """A row per model, best first. `new_skill` counts answers on a skill that their fold's training lacked."""
+        """Each model's measures over all the held-out answers.
+
+        Returns:
+            A row per model, lowest `log_loss` first, with `auc_pooled`, `auc_per_student`, `rmse`, `zero_one_loss`
+            and `l1_loss`. `new_skill` counts answers on a skill that their fold's training lacked.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+            >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+            >>> scores.summary()["log_loss"].idxmin()
+            'BKT'
+        """
         everyone = np.ones((len(self.log.students), 1))
         rows = {
             name: {"sample": "held-out"}
@@ -53,9 +100,25 @@ class Scores:
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model").sort_values("log_loss", kind="stable")
 
     def differences(self, baseline: str | None = None, draws: int = 200) -> pd.DataFrame:
-        """Each model less the baseline (by default the first), with 95% intervals from a bootstrap over students.
+        """Each model less a baseline, with 95% intervals from a bootstrap over students.
 
         Both models are scored on the same resampled students. The models are not refitted.
+
+        Args:
+            baseline: A model's name. The default is the first.
+            draws: The number of bootstrap samples.
+
+        Returns:
+            A row per `model` and `measure`, with its `value`, its `difference` from the `baseline`, and that
+            difference's interval from `low` to `high`.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+            >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+            >>> gaps = scores.differences("AFM").set_index(["model", "measure"])
+            >>> print(gaps.loc[("BKT", "log_loss"), "high"] < 0)
+            True
         """
         baseline = next(iter(self.p_correct)) if baseline is None else baseline
         check_choice("baseline", baseline, list(self.p_correct))
@@ -70,18 +133,48 @@ class Scores:
         return pd.DataFrame(rows, columns=["model", "baseline", "measure", "value", "difference", "low", "high"])
 
     def with_intervals(self, draws: int = 200) -> pd.DataFrame:
-        """The main measures, best model first, each with its gap to that model's and the gap's 95% interval."""
+        """The main measures, each with its gap to that of the model with the lowest log loss.
+
+        Args:
+            draws: The number of bootstrap samples.
+
+        Returns:
+            A row per model, best first. Beside `log_loss` are `log_loss_gap` and its 95% interval, `log_loss_gap_low`
+            and `log_loss_gap_high`; and so for both AUCs and `rmse`.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+            >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+            >>> print(scores.with_intervals().loc["BKT", "log_loss_gap"])
+            0.0
+        """
         summary = self.summary()
         gaps = self.differences(summary.index[0], draws).set_index(["measure", "model"])
         columns = {"sample": summary["sample"]}
-        for measure in MEASURES[:4]:
+        for measure in SHOWN:
             columns[measure] = summary[measure]
             columns[f"{measure}_gap"] = gaps.loc[measure, "difference"]
             columns |= {f"{measure}_gap_{end}": gaps.loc[measure, end] for end in ("low", "high")}
         return pd.DataFrame(columns, summary.index).join(summary[["new_skill", "converged"]])
 
     def calibration(self, bins: int = 10) -> pd.DataFrame:
-        """Within equal bins of prediction: the answers, their mean prediction, and the share that were right."""
+        """How often predictions of each size came true.
+
+        Args:
+            bins: The number of equal bins from 0 to 1.
+
+        Returns:
+            A row per `model` and `bin` in use: the `answers`, their mean prediction (`predicted`), and the share that
+            were right (`observed`).
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+            >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+            >>> scores.calibration(bins=5).columns.tolist()
+            ['model', 'bin', 'predicted', 'observed', 'answers']
+        """
         tables = {}
         for name, p in self.p_correct.items():
             grouped = pd.DataFrame({"predicted": p, "observed": self.log.correct}).groupby(
@@ -89,6 +182,17 @@ class Scores:
             )
             tables[name] = grouped.mean().assign(answers=grouped.size())
         return pd.concat(tables, names=["model", "bin"]).reset_index()
+
+    def __repr__(self) -> str:
+        return f"{self._title}\n{self.summary()[SHOWN].to_string(float_format='{:.4f}'.format)}"
+
+    def _repr_html_(self) -> str:
+        return as_html(self._title, self.summary()[SHOWN])
+
+    @property
+    def _title(self) -> str:
+        stopped = "".join(f". {name!r} DID NOT CONVERGE" for name in self.p_correct if not self.converged[name])
+        return f"Held-out scores in {self.fold.max() + 1} folds of {self.log!r}{stopped}"
 
     def _measures(self, p: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
         """Each measure under each column of student weights."""
@@ -98,16 +202,14 @@ class Scores:
         within = a_prime(log.correct, p, log.labels("student"))["a_prime"].to_numpy()
         with np.errstate(invalid="ignore"):
             per_student = np.nan_to_num(within) @ weights / (~np.isnan(within) @ weights)
-        pooled = weighted_auc(log.correct, p, student, weights)
-        values = (
-            mean["log loss"],
-            pooled,
-            per_student,
-            np.sqrt(mean["Brier score"]),
-            mean["0-1 loss"],
-            mean["L1 loss"],
-        )
-        return dict(zip(MEASURES, values, strict=True))
+        return {
+            "log_loss": mean["log loss"],
+            "auc_pooled": weighted_auc(log.correct, p, student, weights),
+            "auc_per_student": per_student,
+            "rmse": np.sqrt(mean["Brier score"]),
+            "zero_one_loss": mean["0-1 loss"],
+            "l1_loss": mean["L1 loss"],
+        }
 
 
 def cross_validate(models: Models, log: Log, folds: int | str = 5, seed: int = 0) -> Scores:

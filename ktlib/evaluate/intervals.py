@@ -18,6 +18,22 @@ def intervals(model: Model, log: Log, level: float = 0.95, draws: int = 200, see
 
     Whole students are resampled, so the intervals allow for the dependence among one student's answers.
     They show how an estimate would vary; for a shrunken one, they do not undo the shrinkage.
+
+    Args:
+        model: One of ktlib's models. It is refitted to each sample.
+        log: The answers.
+        level: The share that an interval should cover.
+        draws: The number of bootstrap samples.
+        seed: For the samples.
+
+    Returns:
+        A row per estimate: `parameter`, `skill`, `level` and `value`, and the interval from `low` to `high`.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> kt.intervals(kt.BKT(), log, draws=10).columns.tolist()
+        ['parameter', 'skill', 'level', 'value', 'low', 'high']
     """
     check_number("level", level, 0.01, 0.999)
     estimates = _parameters(model, check_log(log))

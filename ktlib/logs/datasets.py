@@ -18,6 +18,8 @@ from ktlib.logs.reader import read_log
 from ktlib.logs.skills import relabel, with_names
 from ktlib.paths import DATA, user_folder
 
+__all__ = ["fetch", "load", "registry"]
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -72,12 +74,13 @@ def fetch(name: str) -> Path:
         >>> import ktlib as kt
         >>> kt.datasets.fetch("cloze").name  # doctest: +SKIP
         'cloze'
+        >>> kt.datasets.fetch("close")
+        Traceback (most recent call last):
+        ktlib.errors.LogError: There is no data set 'close'. Did you mean 'cloze'?
     """
     import pooch  # slow to import
 
-    if name not in registry():
-        raise LogError(f"There is no data set {name!r}. {suggest(name, registry())}")
-    dataset = registry()[name]
+    dataset = _dataset(name)
     if not dataset.present:
         if not dataset.url:
             raise LogError(f"{name} cannot be downloaded. {dataset.instead}")
@@ -112,15 +115,24 @@ def load(name: str, split: str | None = None) -> Log:
         >>> import ktlib as kt
         >>> kt.datasets.load("cloze")  # doctest: +SKIP
         <Log 'cloze': 55,122 answers, 478 students, 36 skills>
+        >>> kt.datasets.load("cloze", split="test")
+        Traceback (most recent call last):
+        ktlib.errors.LogError: cloze has no split 'test'. It has no fixed split.
     """
-    folder = fetch(name)
-    dataset = registry()[name]
+    dataset = _dataset(name)
     if split is not None and split not in dataset.splits:
         advice = suggest(split, dataset.splits) if dataset.splits else "It has no fixed split."
         raise LogError(f"{name} has no split {split!r}. {advice}")
     files = [dataset.splits[split]] if split else list(dataset.splits.values() or dataset.files)
+    folder = fetch(name)
     log = _READERS.get(name, read_log)([folder / file for file in files])
     return replace(log, name=name)
+
+
+def _dataset(name: str) -> Dataset:
+    if name not in registry():
+        raise LogError(f"There is no data set {name!r}. {suggest(name, registry())}")
+    return registry()[name]
 
 
 def _with_skill_names(paths: list[Path]) -> Log:

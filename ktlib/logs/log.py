@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ktlib.errors import LogError, suggest
+from ktlib.export import as_html
 from ktlib.logs import identity
 from ktlib.logs.identity import Marks
 from ktlib.logs.labels import by_id, respelt
@@ -385,6 +386,10 @@ class Log:
     def __repr__(self) -> str:
         size = f"{len(self):,} answers, {len(self.students):,} students, {len(self.skills):,} skills"
         return f"<Log {self.name!r}: {size}>"
+
+    def _repr_html_(self) -> str:
+        """The size and the notes. No row is shown, since a notebook that is passed on must name no student."""
+        return as_html(f"{repr(self)[1:-1]}. {self.origin}", pd.DataFrame({"count": self.notes}))
 
 
 def as_label(value: object) -> str:

@@ -38,35 +38,132 @@ def _mean(loss: str, correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None
 
 
 def zero_one_loss(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The share of answers whose prediction is 0.5 or more from the outcome."""
+    """The share of answers whose prediction is 0.5 or more from the outcome.
+
+    Args:
+        correct: The outcomes, 0 or 1.
+        p: For each, the predicted chance that it is 1.
+        weights: How much each counts. The default is equally.
+
+    Returns:
+        The loss. Lower is better.
+
+    Example:
+        >>> import ktlib as kt
+        >>> round(kt.metrics.zero_one_loss([1, 0], [0.8, 0.6]), 3)
+        0.5
+    """
     return _mean("0-1 loss", correct, p, weights)
 
 
 def l1_loss(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The mean of |p - outcome|: the first paper's prediction error. It rewards overconfidence."""
+    """The mean of |p - outcome|: the first paper's prediction error. It rewards overconfidence.
+
+    Args:
+        correct: The outcomes, 0 or 1.
+        p: For each, the predicted chance that it is 1.
+        weights: How much each counts. The default is equally.
+
+    Returns:
+        The loss. Lower is better.
+
+    Example:
+        >>> import ktlib as kt
+        >>> round(kt.metrics.l1_loss([1, 0], [0.8, 0.6]), 3)
+        0.4
+    """
     return _mean("L1 loss", correct, p, weights)
 
 
 def log_loss(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The mean negative log-probability of the outcomes."""
+    """The mean negative log-probability of the outcomes.
+
+    Args:
+        correct: The outcomes, 0 or 1.
+        p: For each, the predicted chance that it is 1.
+        weights: How much each counts. The default is equally.
+
+    Returns:
+        The loss. Lower is better.
+
+    Example:
+        >>> import ktlib as kt
+        >>> round(kt.metrics.log_loss([1, 0], [0.8, 0.6]), 3)
+        0.57
+    """
     return _mean("log loss", correct, p, weights)
 
 
 def brier(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The mean of (p - outcome) squared."""
+    """The mean of (p - outcome) squared.
+
+    Args:
+        correct: The outcomes, 0 or 1.
+        p: For each, the predicted chance that it is 1.
+        weights: How much each counts. The default is equally.
+
+    Returns:
+        The loss. Lower is better.
+
+    Example:
+        >>> import ktlib as kt
+        >>> round(kt.metrics.brier([1, 0], [0.8, 0.6]), 3)
+        0.2
+    """
     return _mean("Brier score", correct, p, weights)
 
 
 def rmse(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The root of the Brier score."""
+    """The root of the Brier score.
+
+    Args:
+        correct: The outcomes, 0 or 1.
+        p: For each, the predicted chance that it is 1.
+        weights: How much each counts. The default is equally.
+
+    Returns:
+        The loss. Lower is better.
+
+    Example:
+        >>> import ktlib as kt
+        >>> round(kt.metrics.rmse([1, 0], [0.8, 0.6]), 3)
+        0.447
+    """
     return brier(correct, p, weights) ** 0.5
 
 
 def aic(loglik: float, parameters: float) -> float:
-    """Akaike's criterion. Lower is better."""
+    """Akaike's criterion. Lower is better.
+
+    Args:
+        loglik: A fit's log-likelihood.
+        parameters: The number that it estimated.
+
+    Returns:
+        Twice the parameters, less twice the log-likelihood.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.metrics.aic(-100.0, 4)
+        208.0
+    """
     return 2 * parameters - 2 * loglik
 
 
 def bic(loglik: float, parameters: float, answers: int) -> float:
-    """Schwarz's criterion, with each answer as one observation. Lower is better."""
+    """Schwarz's criterion, with each answer as one observation. Lower is better.
+
+    Args:
+        loglik: A fit's log-likelihood.
+        parameters: The number that it estimated.
+        answers: The number that it was fitted to.
+
+    Returns:
+        The parameters times the logarithm of the answers, less twice the log-likelihood.
+
+    Example:
+        >>> import ktlib as kt
+        >>> round(kt.metrics.bic(-100.0, 4, 150), 1)
+        220.0
+    """
     return float(np.log(answers)) * parameters - 2 * loglik

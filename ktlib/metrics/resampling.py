@@ -9,7 +9,22 @@ from ktlib.seeds import random
 
 
 def student_folds(log: Log, folds: int | str, seed: int = 0) -> np.ndarray:
-    """Each row's fold, from 0. A student is in exactly one: dealt at random, or given by a column."""
+    """The folds that `cross_validate` uses. A student is in exactly one.
+
+    Args:
+        log: The answers.
+        folds: A number of folds to deal students into at random, or a kept column that gives each student's.
+        seed: For the deal.
+
+    Returns:
+        Each row's fold, from 0.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> sorted(set(kt.metrics.student_folds(log, 3).tolist()))
+        [0, 1, 2]
+    """
     student = log.codes("student")
     if not isinstance(folds, str):
         check_number("folds", folds, 2, 1e6, whole=True)

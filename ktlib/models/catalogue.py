@@ -1,4 +1,4 @@
-"""Models by name, for the command line and the head-to-head."""
+"""The one list of the models by name, for the command line, its help and the head-to-head."""
 
 from ktlib.models.base import Model
 from ktlib.models.bkt.contextual import ContextualBKT

@@ -10,7 +10,19 @@ from ktlib.plots.theme import Figure, finish, page, themed
 
 @themed
 def knowledge(answers: Sequence[int], curves: Mapping[str, Sequence[float]]) -> Figure:
-    """Estimates of P(known) along one student's answers. Each curve starts before the first answer."""
+    """Estimates of P(known) along one student's answers.
+
+    Args:
+        answers: The outcomes in order, 0 or 1.
+        curves: Up to four estimates by name. Each starts before the first answer.
+
+    Returns:
+        A matplotlib figure, which shows itself in a notebook.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.plots.knowledge([0, 1, 1], {"BKT": [0.3, 0.2, 0.6]}).savefig("knowledge.svg")
+    """
     figure = page(2.9, 6.5)
     ax = figure.subplots()
     for (name, known), colour, marker in zip(curves.items(), (GREEN, WINE, ORANGE, BLUE), "os^v", strict=False):

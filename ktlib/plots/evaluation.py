@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ktlib.logs.log import Log
 from ktlib.plots.colours import GREY, INK, colour_of
 from ktlib.plots.theme import Figure, finish, panels, themed, wrapped
 
@@ -17,7 +18,21 @@ MEASURES = {
 
 @themed
 def comparison(differences: pd.DataFrame, measure: str = "log_loss") -> Figure:
-    """Each model less the baseline on held-out students, from `Scores.differences`."""
+    """Each model less the baseline on held-out students, with its interval.
+
+    Args:
+        differences: A table from `Scores.differences`. With a `log` column, each log gets a panel.
+        measure: One of its measures, such as "auc_pooled".
+
+    Returns:
+        A matplotlib figure, which shows itself in a notebook.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+        >>> kt.plots.comparison(scores.differences()).savefig("comparison.svg")
+    """
     table = differences[differences["measure"] == measure]
     fullest = max((rows for _, rows in table.groupby("log" if "log" in table else "baseline")), key=len)
     models = list(dict.fromkeys([*fullest["model"], *table["model"]]))
@@ -34,7 +49,22 @@ def comparison(differences: pd.DataFrame, measure: str = "log_loss") -> Figure:
 
 @themed
 def calibration(table: pd.DataFrame, models: list[str] | None = None, least: int = 30) -> Figure:
-    """Observed less predicted, from `Scores.calibration`, for the bins with at least `least` answers."""
+    """The share right that was observed, less that predicted, in each bin of prediction.
+
+    Args:
+        table: A table from `Scores.calibration`. With a `log` column, each log gets a panel.
+        models: The names of those to draw. The default is all.
+        least: The fewest answers that a bin needs to be drawn.
+
+    Returns:
+        A matplotlib figure, which shows itself in a notebook.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> scores = kt.cross_validate({"AFM": kt.AFM(), "BKT": kt.BKT()}, log, folds=2)
+        >>> kt.plots.calibration(scores.calibration()).savefig("calibration.svg")
+    """
     table = table[table["model"].isin(models or table["model"])]
     markers = dict(zip(table["model"].unique(), "osD^vP" * 9, strict=False))
     height, legend_columns = (2.1, 5) if "log" in table else (4.0, 3)
@@ -49,8 +79,28 @@ def calibration(table: pd.DataFrame, models: list[str] | None = None, least: int
 
 
 @themed
-def learning_curves(curves: pd.DataFrame, skills: int = 12, opportunities: int = 30) -> Figure:
-    """Error rates by opportunity for one log's most practised skills. Grey bars are the students left."""
+def learning_curves(curves: Log | pd.DataFrame, skills: int = 12, opportunities: int = 30) -> Figure:
+    """Error rates by opportunity for one log's most practised skills. Grey bars are the students left.
+
+    Args:
+        curves: A log, or the table "learning_curves" from its `skill_report`. For a log, AFM, R-PFA and BKT are
+            fitted first.
+        skills: The most skills to draw, a panel each.
+        opportunities: The last opportunity to draw.
+
+    Returns:
+        A matplotlib figure, which shows itself in a notebook.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.Generator("two states", students=100, skills=3).draw()
+        >>> len(kt.plots.learning_curves(log, skills=2).axes)
+        2
+    """
+    if isinstance(curves, Log):
+        from ktlib.evaluate.report import skill_report  # slow to import
+
+        curves = skill_report(curves)["learning_curves"]
     largest = curves.groupby("skill")["students"].sum().nlargest(skills).index
     shown = curves[curves["opportunity"] <= opportunities].set_index("skill").loc[largest].reset_index()
     figure, parts = panels(shown, "skill", height=1.9, sharey=True)

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ParamSpec
+from unittest.mock import patch
 
 import matplotlib
 import matplotlib.figure
@@ -52,11 +53,13 @@ class Figure(matplotlib.figure.Figure):
         self.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         return svg.getvalue()
 
-    def _repr_png_(self) -> bytes:
-        """JupyterLab shows no SVG from a notebook that it has not run itself."""
-        png = io.BytesIO()
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str | bytes]:
+        """PNG too, since JupyterLab shows no SVG from a notebook that it has not run. It reuses the SVG's layout."""
+        svg, png, engine = self._repr_svg_(), io.BytesIO(), self.get_layout_engine()
+        self.set_layout_engine(None)
         self.savefig(png, format="png", dpi=100, metadata={"Software": None})
-        return png.getvalue()
+        self.set_layout_engine(engine)
+        return {"image/svg+xml": svg, "image/png": png.getvalue()}
 
     def __repr__(self) -> str:
         return "<Figure>"
@@ -75,20 +78,33 @@ def page(height: float, width: float = WIDTH) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
+class _Grid(seaborn.FacetGrid):
+    """seaborn's grid, on a figure of ours.
+
+    It has no argument for that, and asks pyplot for one. But pyplot would start a window system, which fails off
+    the main thread, and in a notebook would take over the showing of figures.
+    """
+
+    def __init__(self, figure: Figure, table: pd.DataFrame, **options: Any) -> None:
+        with patch("seaborn.axisgrid.plt", figure=lambda **_: figure):
+            super().__init__(table, **options)
+
+    def tight_layout(self) -> None:
+        """The figure lays itself out when it is drawn."""
+
+
 def panels(
     table: pd.DataFrame, by: str = "log", columns: int = 3, height: float = 2.7, **share: Any
 ) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
     """A titled panel for each value of a column, with that value's rows."""
-    parts = list(table.groupby(by, sort=False)) if by in table else [("", table)]
-    columns = max(min(columns, len(parts)), 1)
-    rows = max(math.ceil(len(parts) / columns), 1)
-    figure = page(height * rows + 0.6, WIDTH if columns > 1 else 0.7 * WIDTH)
-    axes = figure.subplots(rows, columns, squeeze=False, **share).ravel()
-    for spare in axes[len(parts) :]:
-        spare.remove()
-    for ax, (title, _) in zip(axes, parts, strict=False):
+    titles = table[by].dropna().unique().tolist() if by in table else []
+    columns = max(min(columns, len(titles)), 1)
+    figure = page(height * max(math.ceil(len(titles) / columns), 1) + 0.6, WIDTH if columns > 1 else 0.7 * WIDTH)
+    facets = {"col": by, "col_order": titles, "col_wrap": columns} if titles else {}
+    grid = _Grid(figure, table, despine=False, **facets, **{"sharex": False, "sharey": False} | share)
+    for title, ax in grid.axes_dict.items():
         ax.set_title(wrapped(str(title), 78 // max(columns, 2)))
-    return figure, [(ax, part) for ax, (_, part) in zip(axes, parts, strict=False)]
+    return figure, [(grid.axes.flat[k], rows) for (_, k, _), rows in grid.facet_data() if len(rows)]
 
 
 def finish(figure: Figure, x: str = "", y: str = "", columns: int = 4) -> Figure:

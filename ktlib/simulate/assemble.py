@@ -35,6 +35,18 @@ def simulated_log(name: str, student: np.ndarray, skill: np.ndarray, correct: np
 
 
 def one_student(answers: Sequence[int]) -> Log:
-    """One student's answers on one skill, for worked examples."""
+    """One student's answers on one skill, for worked examples.
+
+    Args:
+        answers: The outcomes in order, 0 or 1.
+
+    Returns:
+        A log, marked as simulated.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.simulate.one_student([0, 1, 1])
+        <Log 'one student (simulated)': 3 answers, 1 students, 1 skills>
+    """
     same = np.zeros(len(answers), int)
     return simulated_log("one student", same, same, np.array(answers))

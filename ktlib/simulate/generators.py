@@ -13,15 +13,24 @@ from ktlib.simulate.assemble import opportunities, simulated_log
 
 @dataclass(frozen=True)
 class Generator:
-    """A generator as printed, unless a setting says otherwise.
+    """One of the first paper's generators: as printed, unless a setting says otherwise.
+
+    `GENERATORS` holds the three as printed, and `READINGS` the other ways to read the appendix, each by its name.
 
     Args:
-        kind: Which of the three.
+        kind: "two states" (which is BKT), "three states" or "failure sequences".
+        students: How many to draw. Each meets about 5 skills, and a few meet none.
+        skills: How many there are to meet.
         learn_first: Make one transition before the first answer. The appendix calls the initial state Z1
             for two states, but Z0 for the others. As printed, it governs the first answer in all three.
         swap_initial: Give the probability drawn for one initial state to the other. The appendix puts
             Beta(1, 2) on the learned state for two states, but on the unlearned one for failure sequences.
         right_while_failing: P(right) in a failure sequence: 0.02 in the text, and 0.2 in the appendix.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.simulate.Generator("three states") == kt.simulate.GENERATORS["three states"]
+        True
     """
 
     kind: Literal["two states", "three states", "failure sequences"]
@@ -38,7 +47,20 @@ class Generator:
         check_number("right_while_failing", self.right_while_failing, 0, 1)
 
     def draw(self, seed: int = 0, replicate: int = 0) -> Log:
-        """One data set. The readings of one kind share their random numbers."""
+        """One data set. The readings of one kind share their random numbers.
+
+        Args:
+            seed: For all that is random.
+            replicate: Which of that seed's independent data sets to draw.
+
+        Returns:
+            A log, marked as simulated.
+
+        Example:
+            >>> import ktlib as kt
+            >>> len(kt.simulate.Generator("two states", students=100, skills=3).draw(seed=1).skills)
+            3
+        """
         rng = random(seed, self.kind, replicate)
         skills_each = np.minimum(rng.poisson(5, self.students), self.skills)
         student, choice = opportunities(skills_each)

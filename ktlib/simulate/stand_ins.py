@@ -34,7 +34,20 @@ class _Practice(NamedTuple):
 
 
 def skill_builder(seed: int = 0, scale: float = 1.0) -> Log:
-    """Like the first paper's log: each skill is practised until 3 or 5 are right in a row, or the student quits."""
+    """Like the first paper's log: each skill is practised until 3 or 5 are right in a row, or the student quits.
+
+    Args:
+        seed: For all that is random.
+        scale: The number of students, relative to the paper's.
+
+    Returns:
+        A log with items, marked as simulated.
+
+    Example:
+        >>> import ktlib as kt
+        >>> len(kt.simulate.skill_builder(scale=0.01).students)
+        41
+    """
     check_number("scale", scale, 0.01, 100)
     rng, students, skills = random(seed, "skill builder"), round(4138 * scale), 54
     skills_each = np.clip(np.rint(rng.lognormal(1.45, 1.25, students)), 1, skills).astype(int)
@@ -53,7 +66,21 @@ def skill_builder(seed: int = 0, scale: float = 1.0) -> Log:
 
 
 def tutor(name: str, seed: int = 0, scale: float = 1.0) -> Log:
-    """Like one of the second paper's tutors, with times, hints and retries. Practice goes on past mastery."""
+    """Like one of the second paper's tutors, with times, hints and retries. Practice goes on past mastery.
+
+    Args:
+        name: "Middle School", "Algebra" or "Geometry".
+        seed: For all that is random.
+        scale: The number of students, relative to the paper's.
+
+    Returns:
+        A log of at least 20 students, marked as simulated.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.simulate.tutor("Geometry", scale=0.1).has("hints")
+        True
+    """
     check_choice("tutor", name, list(TUTORS))
     check_number("scale", scale, 0.01, 100)
     students, skills, steps, share = TUTORS[name]

@@ -10,7 +10,6 @@ from click.testing import CliRunner
 
 import ktlib as kt
 from ktlib.cli import cli
-from ktlib.cli.models import MODELS
 from ktlib.export import write_table
 from ktlib.models.catalogue import CATALOGUE
 from ktlib.paths import DATA
@@ -27,7 +26,9 @@ def run(line):
 
 
 def test_help_and_version():
-    assert kt.__version__ in run("--version") and set(CATALOGUE) <= set(MODELS.replace(",", "").split())
+    assert kt.__version__ in run("--version")
+    for name in ("fit", "compare"):
+        assert ",".join(CATALOGUE) in "".join(run(f"{name} --help").split())
     for name in cli.commands:
         assert ("--kc-model" in run(f"{name} --help")) == (name not in ("fetch", "simulate"))
 
@@ -36,6 +37,12 @@ def test_describe():
     found = json.loads(run("describe log.txt --kc-model Unit --json"))
     assert (found["answers"], found["students"], found["skills"]) == (1501, 32, 3) and found["notes"]
     assert "1,501  answers" in run("describe log.txt")
+
+
+@pytest.mark.parametrize("line", ["--help", "describe log.txt"])
+def test_the_quick_commands_load_no_compiler(line):
+    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "ktlib", *line.split()], capture_output=True)
+    assert done.returncode == 0 and b"click" in done.stderr.split() and b"numba" not in done.stderr.split()
 
 
 def test_describe_loads_no_compiler_and_a_fit_no_plots():

@@ -4,14 +4,8 @@ import pytest
 from scipy.special import expit, logit
 
 import ktlib as kt
-from ktlib.evaluate.report import skills_lost
-from ktlib.studies import gain
+from ktlib.evaluate import gain
 from tests.simulated import bkt_rows, sequences
-
-
-def test_a_skill_of_one_student_is_lost_from_one_fold():
-    log = kt.read_log(pd.concat([sequences(*["01"] * 10), sequences("1", skill="rare")]))
-    assert skills_lost(log).drop(columns="fold").sum().tolist() == [1, 4]
 
 
 def test_each_flag_of_the_report():
