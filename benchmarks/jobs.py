@@ -19,7 +19,7 @@ import ktlib as kt
 from benchmarks import logs
 from ktlib.logs.named import open_log
 from ktlib.models.catalogue import CATALOGUE
-from ktlib.studies import simulation
+from ktlib.papers.recency import simulation
 
 Result = dict[str, Any]
 GRID_SAMPLE = {  # a peer fits these, and each one's time counts for so many of the grid's models
