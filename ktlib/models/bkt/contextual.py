@@ -16,7 +16,7 @@ from ktlib.errors import LogError, Unsupported
 from ktlib.features.context import Context
 from ktlib.limits import check_memory
 from ktlib.logs.log import Log
-from ktlib.models.base import Model, check_log
+from ktlib.models.base import Model, check_log, lookup
 from ktlib.models.bkt.fit import BKTFit
 from ktlib.models.bkt.labels import contextual_labels
 from ktlib.models.bkt.layout import Layout
@@ -24,6 +24,7 @@ from ktlib.models.bkt.model import BKT
 from ktlib.models.bkt.optimise import maximise
 from ktlib.models.bkt.recursion import INITIAL, LEARN, PARAMETERS, Trace, forward
 from ktlib.models.bkt.regression import backward_regression
+from ktlib.models.bkt.tracing import Traced
 from ktlib.models.logistic import fixed
 from ktlib.models.schema import saved_as
 from ktlib.parallel import one_blas_thread
@@ -63,6 +64,12 @@ class ContextualFit(BKTFit):
         assert features is not None
         guess, slip = self.linear(features).clip(*CLIP)
         return guess, slip
+
+    def trace_with(self, log: Log, features: np.ndarray) -> Traced:
+        """`trace`, given the log's features, so that fits with one `context` need them only once."""
+        skill = log.labels("skill")
+        initial, learn = (lookup(self.skills, name, skill, self.population[name]) for name in ("initial", "learn"))
+        return Traced(log, [initial, learn, *self.linear(features).clip(*CLIP), 0.0])
 
     def p_correct(self, known: Any, unknown: Any, guess: Any, slip: Any) -> Any:
         return expit(self.calibration[0] + self.calibration[1] * known)

@@ -36,7 +36,7 @@ class Control:
         if isinstance(source, ContextualFit):
             means = [source.population["guess"], source.population["slip"]]
         else:
-            means = np.average(source.skills[["guess", "slip"]], axis=0, weights=source.skills["answers"])
+            means = list(np.average(source.skills[["guess", "slip"]], axis=0, weights=source.skills["answers"]))
         return pd.DataFrame([means], ["intercept"], ["guess weight", "slip weight"])
 
 

@@ -1,7 +1,8 @@
 """The paper's score, each student's A′ of P(known), for any models: in-sample and held out."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from ktlib.logs.log import Log
 from ktlib.metrics.losses import log_loss
 from ktlib.metrics.ranking import a_prime, stouffer, z_scores
 from ktlib.metrics.resampling import bootstrap_weights, interval, student_folds
-from ktlib.models.bkt.contextual import DIRICHLET
+from ktlib.models.bkt.contextual import DIRICHLET, ContextualFit
 from ktlib.models.bkt.fit import BKTFit
 from ktlib.papers.guess_slip.fitting import Models, fit_all
 from ktlib.parallel import run_jobs
@@ -93,7 +94,8 @@ def score(models: Models, log: Log, folds: Folds, mastery: float = 0.95, optiona
         train, test = _parts(log, folds.fold, number)
         fits = fit_all(models, train, folds.dirichlet[number], optional)
         distinct = {id(fit): fit for fit in fits.values()}
-        scored = {key: _score(fit, test, mastery) for key, fit in distinct.items()}
+        features = cache(lambda context: context.features(test))
+        scored = {key: _score(fit, test, features, mastery) for key, fit in distinct.items()}
         return {name: scored[id(fit)] for name, fit in fits.items()}, fits
 
     (in_sample, fits), *held = run_jobs(one, folds.dirichlet, "Contextual models")
@@ -120,7 +122,7 @@ def _mean(values: pd.Series, name: str, bootstrap: int, seed: int) -> dict[str, 
     return dict(zip((name, "low", "high"), (means[0], *interval(means[1:])), strict=True))
 
 
-def _score(fit: Any, log: Log, mastery: float) -> Scored:
+def _score(fit: Any, log: Log, features: Callable[[Any], np.ndarray], mastery: float) -> Scored:
     """A model with one guess and one slip for each answer also gets the rates, and the A′ of P(right) under those."""
     student, runs = log.labels("student"), log.sequences
     if not isinstance(fit, BKTFit) or fit.student_sd or fit.q_matrix:
@@ -129,7 +131,7 @@ def _score(fit: Any, log: Log, mastery: float) -> Scored:
         students = a_prime(log.correct, predicted["known_before"], student).assign(own_p=np.nan)
         return Scored(students, pd.DataFrame(columns=["part", "whole"]))
 
-    traced = fit.trace(log)
+    traced = fit.trace_with(log, features(fit.context)) if isinstance(fit, ContextualFit) else fit.trace(log)
     (known, unknown), (_, _, guess, slip, _) = traced.before(), traced.parameters
     reached = np.flatnonzero(traced.after()[runs.rows] >= mastery)
     pair, first = np.unique(np.searchsorted(runs.starts, reached, side="right") - 1, return_index=True)
