@@ -13,6 +13,7 @@ from .evaluate.intervals import intervals as intervals
 from .evaluate.report import skill_report as skill_report
 from .features.history import along as along
 from .features.history import history_features as history_features
+from .features.protocol import Feature as Feature
 from .features.terms import Term as Term
 from .logs import datasets as datasets
 from .logs.describe import describe as describe

@@ -7,9 +7,34 @@ from ktlib import Term
 from ktlib.models.catalogue import CATALOGUE
 from tests.simulated import rich_rows
 
+
+class Streak(kt.Feature):
+    def update(self, state, answer):
+        return state + 1 if answer["correct"] else 0
+
+
+class LastTry(kt.Feature):
+    """Uses labels and numbers, with blanks, from before an answer and from after it."""
+
+    over, before, after, start = "student", ("item", "lag"), ("duration", "hints"), ("", 0.0)
+
+    def update(self, state, answer):
+        return answer["item"], answer["correct"] + (answer["duration"] > 10) / 2 - min(answer["hints"], 1) / 3
+
+    def read(self, state, question):
+        return state[1] * (1 + (state[0] == question["item"])) + question["lag"] / 10
+
+
+class HardOnes(kt.Feature):
+    by, after, adds_up = "item", ("p_item",), True
+
+    def update(self, state, answer):
+        return state / 2 + answer["correct"] * (1 - answer["p_item"])
+
+
 KEEP = ["cohort", "lag"]
 OWN_TERMS = [Term("column", column="lag"), Term("S", log=True), Term("R", 0.9, over="student", ghosts=0)]
-MODELS = {key: model for key, (_, model) in CATALOGUE.items()} | {
+SAVED_MODELS = {key: model for key, (_, model) in CATALOGUE.items()} | {
     "afm, fixed": kt.AFM(effects="fixed"),
     "rpfa, fixed, no ghosts": kt.RPFA(effects="fixed", ghosts=0),
     "rpfa, mixed, tuned": kt.RPFA(tune_decays=True),
@@ -31,6 +56,12 @@ MODELS = {key: model for key, (_, model) in CATALOGUE.items()} | {
     "bkt, q-matrix, students, items": kt.BKT(q_matrix=True, student_effect=True, by={"slip": "item"}),
     "bkt, q-matrix, context": kt.BKT(q_matrix=True, context=True, by={"initial": "item"}),
     "contextual, untruncated": kt.ContextualBKT(truncate=None),
+}
+MODELS = SAVED_MODELS | {  # a saved file holds only ktlib's own classes
+    "own feature, on the tree": kt.Logistic([Streak(), Term("F")], effects="fixed", tune_decays=True),
+    "own features, fixed": kt.Logistic([Streak(), LastTry()], effects="fixed"),
+    "own features, mixed": kt.Logistic([Streak(), Term("R", 0.7), LastTry()]),
+    "own features, penalised": kt.Logistic([Streak(), LastTry(), HardOnes()], effects="penalised", q_matrix=True),
 }
 
 

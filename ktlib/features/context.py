@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktlib.compiled import kernel
+from ktlib.features.protocol import Answer, by_label, read_columns
+from ktlib.features.running import Running
 from ktlib.logs.log import Log
 
 # Each feature's key in saved files, its label, and the column that it needs. A step's help is its `help`, or else
@@ -36,45 +37,7 @@ OWN = {  # these reveal the action's outcome, so they may shape the update after
     "own_time_5": ("time in SDs, last 5", "duration"),
 }
 FEATURES = {**EARLIER, **OWN}
-WINDOW, MOST_WIDGETS = 8, 6
-ANSWERS, ERRORS, HELPS, RETRIES, SECONDS, TOTALS = range(6)  # a state's running totals
-ERROR, HELP, TIME, ITEM = range(4)  # then, for each of the last 8 actions, these four
-STATE_SIZE = TOTALS + 4 * WINDOW
-
-
-@kernel
-def describe_actions(actions: np.ndarray, first: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
-    """Fill in FEATURES for each action, advancing `state`, which starts again wherever `first` is true.
-
-    The rows of `actions` are error, help, time in SDs, item, retries and seconds.
-    """
-    recent = state[TOTALS:].reshape(WINDOW, 4)
-    for i in range(actions.shape[1]):
-        if first[i]:
-            state[:] = 0.0
-        n, errors, same, helps, last_2, last_4 = int(state[ANSWERS]), 0.0, 0.0, 0.0, 0.0, 0.0
-        for age in range(min(n, WINDOW)):
-            slot = (n - 1 - age) % WINDOW
-            helps += recent[slot, HELP]
-            errors += recent[slot, ERROR] * (age < 5)
-            same += (recent[slot, ITEM] == actions[ITEM, i] != 0) * (age < 5)
-            last_2 += recent[slot, TIME] * (age < 2)
-            last_4 += recent[slot, TIME] * (age < 4)
-        per_step, time, retries = 1 / max(n, 1), actions[TIME, i], actions[4, i]
-        features = (
-            np.log(1.0 + n), state[ERRORS] * per_step, errors, state[HELPS] * per_step, helps,
-            np.log(1 + state[RETRIES] * per_step), np.log(1 + state[SECONDS]), same,
-            actions[HELP, i], np.log(1 + retries), time, time + last_2, time + last_4,
-        )  # fmt: skip
-        for k in range(len(features)):
-            out[i, k] = features[k]
-        for k in range(4):
-            recent[n % WINDOW, k] = actions[k, i]
-        state[ANSWERS] += 1
-        state[ERRORS] += actions[ERROR, i]
-        state[HELPS] += actions[HELP, i]
-        state[RETRIES] += retries
-        state[SECONDS] += actions[5, i]
+MOST_WIDGETS = 6
 
 
 def fingerprint(item: str) -> int:
@@ -83,8 +46,11 @@ def fingerprint(item: str) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
-    """What the features learn from a training log.
+class Context(Running):
+    """The contextual features, which share one state, and what they learn from a training log.
+
+    The state holds the totals of answers, errors, help, retries and seconds; then windows on errors, help, time in
+    SDs, items and retries. EARLIER is read from the state before an action, and OWN from the state after it.
 
     Attributes:
         columns: The optional columns in use.
@@ -95,6 +61,7 @@ class Context:
     columns: tuple[str, ...]
     widgets: tuple[str, ...]
     timing: pd.DataFrame
+    start = (0.0, 0.0, 0.0, 0.0, 0.0, (0,) * 5, (0,) * 8, (0,) * 5, (0,) * 5, (0,))
 
     @classmethod
     def of(cls, log: Log) -> "Context":
@@ -125,53 +92,43 @@ class Context:
         """The columns that `features` and `step` return. Those that a log does not support are zero."""
         return list(self.labels.values())
 
+    def gains(self, answer: Answer) -> tuple[Any, ...]:
+        """A blank, or a column that the log lacks, counts as nothing unusual."""
+        seconds, error = answer.get("duration", np.nan), 1 - answer["correct"]
+        mean, sd = by_label(lambda skill: self._timing.get(skill, self._timing[""]), answer["skill"]).T
+        time = (np.log1p(seconds) - mean) / sd
+        helped = error * (answer.get("help", answer.get("hints", 0)) > 0)
+        retries, item = np.fmax(answer.get("retries", 0), 0), by_label(fingerprint, answer.get("item", ""))
+        totals = 1, error, helped, retries, np.fmax(seconds, 0)
+        return *totals, error, helped, np.where(time == time, time, 0)[()], item, retries
+
+    def read(self, state: Any, question: Answer) -> list[Any]:
+        answers, errors, helps, retries, seconds, last_errors, last_helps, _, last_items, _ = state
+        steps, item = answers + (answers == 0), by_label(fingerprint, question.get("item", ""))
+        return [
+            *(np.log1p(answers), errors / steps, sum(last_errors), helps / steps, sum(last_helps)),
+            *(np.log1p(retries / steps), np.log1p(seconds), sum(last == item for last in last_items) * (item != 0)),
+        ]
+
+    def step(self, state: Any, answer: Answer) -> tuple[np.ndarray, Any]:
+        """One action's features, and the state after it."""
+        return self._step(state, self.gains(answer), answer)
+
     def features(self, log: Log) -> np.ndarray:
         """A row for each of the log's answers."""
-        runs = log.sequences
-        given: dict[str, Any] = {name: log.numbers(name) for name in self.numeric}
-        if "item" in self.columns:
-            item = log.labels("item")
-            given["item"] = np.array([*map(fingerprint, item.categories.tolist()), 0])[item.codes]
-        timing = self.timing.reindex(log.skills).fillna(self.timing.loc[""]).to_numpy()[log.codes("skill")]
-        actions = np.array(np.broadcast_arrays(*_action(log.correct, given, *timing.T)), float)
-        out = np.empty((len(log), len(self.all_names)))
-        describe_actions(actions.take(runs.rows, axis=1), runs.first, np.zeros(STATE_SIZE), out)
-        out = runs.to_rows(out)
-        for k, widget in enumerate(self.widgets, len(FEATURES)):
-            out[:, k] = log.labels("widget") == widget
-        return out
+        columns = read_columns(log, ["skill", *self.columns])
+        gains = self.gains(columns)
+        return self._step(self.states(log.sequences.previous, gains), gains, columns)[0]
 
-    def step(self, state: np.ndarray, skill: str, correct: int, given: dict[str, Any]) -> np.ndarray:
-        """One action's features, advancing `state`. `given` has numbers, and labels for item and widget."""
-        mean, sd = self._timing.get(skill) or self._timing[""]
-        action = _action(correct, {**given, "item": fingerprint(given.get("item", ""))}, mean, sd)
-        out = np.array([[0.0] * len(FEATURES) + [widget == given.get("widget") for widget in self.widgets]])
-        describe_actions(np.array(action, float).reshape(-1, 1), _CONTINUES, state, out)
-        return out[0]
+    def _step(self, state: Any, gains: tuple[Any, ...], answer: Answer) -> tuple[np.ndarray, Any]:
+        *_, helps, times, _, retries = after = self.add(state, gains)
+        own = helps[0], np.log1p(retries[0]), times[0], sum(times[:3]), sum(times)
+        features = [*self.read(state, answer), *own, *(answer["widget"] == widget for widget in self.widgets)]
+        found = np.empty((len(features), *np.shape(answer["correct"])))
+        for place, feature in enumerate(features):
+            found[place] = feature
+        return found.T, after
 
     @cached_property
-    def numeric(self) -> list[str]:
-        return [name for name in self.columns if name not in ("item", "widget")]
-
-    @cached_property
-    def _timing(self) -> dict[str, tuple[float, float]]:
-        return {skill: (mean, sd) for skill, mean, sd in self.timing.itertuples()}
-
-
-_CONTINUES = np.zeros(1, bool)
-
-
-def _action(correct: Any, given: dict[str, Any], mean: Any, sd: Any) -> tuple[Any, ...]:
-    """The inputs of `describe_actions`, for one action or for arrays. A blank counts as nothing unusual."""
-    seconds = given.get("duration", np.nan)
-    time = (np.log1p(seconds) - mean) / sd
-    help = (1 - correct) * (given.get("help", given.get("hints", 0)) > 0)
-    retries = np.fmax(given.get("retries", 0), 0)
-    return (
-        1 - correct,
-        help,
-        np.where(time == time, time, 0),
-        given.get("item", 0),
-        retries,
-        np.fmax(seconds, 0),
-    )
+    def _timing(self) -> dict[str, np.ndarray]:
+        return dict(zip(self.timing.index, self.timing.to_numpy(), strict=True))

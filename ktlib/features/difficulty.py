@@ -25,4 +25,4 @@ def expected_by_item(log: Log) -> tuple[pd.Series, np.ndarray]:
     right, answers = right + strength * centre, answers + strength
     others = (right[item] - np.bincount(run, correct)[run]) / (answers[item] - np.bincount(run)[run])
     shares = pd.Series((right / answers)[1:], log.labels("item").categories.rename("item"))
-    return shares, np.where(item > 0, others, correct.mean()).astype(np.float32)
+    return shares, np.where(item > 0, others, correct.mean())

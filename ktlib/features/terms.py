@@ -1,32 +1,29 @@
-"""The terms of a logistic model: what each says about the practice before an answer."""
+"""The built-in terms of a logistic model: what each says about the practice before an answer."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from ktlib.checks import check_choice, check_flags, check_known_before, check_number
+from ktlib.checks import check_choice, check_flags, check_number
 from ktlib.errors import LogError
+from ktlib.features.protocol import P_ITEM, Answer, check_feature
+from ktlib.features.running import Running
 
-KINDS = ("intercept", "T", "S", "F", "R", "surprise", "column", "blank")
-
-
-class Sum(NamedTuple):
-    """A running sum. Each answer multiplies it by `decay`, and then adds its gain."""
-
-    decay: float
-    if_wrong: float
-    if_right: float
-    less_expected: float = 0.0  # 1 to subtract what the item's difficulty predicts
-    start: float = 0.0
-
-    def gain(self, correct: Any, expected: Any) -> Any:
-        return self.if_wrong + (self.if_right - self.if_wrong) * correct - self.less_expected * expected
+GAINS: dict[str, Callable[[Answer], tuple[Any, ...]]] = {  # what an answer adds to each of a kind's sums
+    "T": lambda answer: (1,),
+    "S": lambda answer: (answer["correct"],),
+    "F": lambda answer: (1 - answer["correct"],),
+    "R": lambda answer: (answer["correct"], 1),
+    "surprise": lambda answer: (answer["correct"] - answer[P_ITEM],),
+}
+COUNTS = ("T", "S", "F")
 
 
 @dataclass(frozen=True)
-class Term:
-    """One predictor, and the coefficient that multiplies it.
+class Term(Running):
+    """One built-in predictor, and the coefficient that multiplies it. For any other, write a `Feature`.
 
     Args:
         kind: "intercept"; "T", "S" or "F", the count of earlier answers, successes or failures; "R", the
@@ -39,6 +36,11 @@ class Term:
         log: Use log(1 + count), for T, S and F.
         ghosts: Failures imagined before the first answer, for R. The default is 3.
         column: The column's name. It must be known before the answer is given.
+
+    Example:
+        >>> import ktlib as kt
+        >>> kt.Term("R", 0.9, over="student", by=None).name
+        'R(0.9) over student'
     """
 
     kind: str
@@ -51,46 +53,56 @@ class Term:
     column: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("kind", self.kind, KINDS)
-        check_choice("over", self.over, ("skill", "item", "student"))
-        check_choice("by", self.by, ("skill", "item", None))
+        check_choice("kind", self.kind, ("intercept", *GAINS, "column", "blank"))
         check_number("decay", self.decay, 0, 1)
-        if self.ghosts is None:
-            object.__setattr__(self, "ghosts", 3 * (self.kind == "R"))
-        check_number("ghosts", self.ghosts, 0, 1000, whole=True)
+        ghosts = 3 * (self.kind == "R") if self.ghosts is None else self.ghosts
+        check_number("ghosts", ghosts, 0, 1000, whole=True)
         check_flags(self, "log")
-        if self.ghosts and self.kind != "R":
+        if ghosts and self.kind != "R":
             raise LogError("ghosts are for R.")
-        if not self.sums and (self.decay != 1 or self.over != "skill"):
+        if not self.scope and (self.decay != 1 or self.over != "skill"):
             raise LogError(f"decay and over are for terms that count earlier answers, and {self.kind!r} does not.")
-        if self.log and self.kind not in ("T", "S", "F"):
+        if self.log and self.kind not in COUNTS:
             raise LogError("log=True is for the counts T, S and F.")
         if (self.kind in ("column", "blank")) != (self.column is not None):
             raise LogError("Write a column's term as Term('column', column='its name').")
-        if self.column is not None:
-            check_known_before(self.column)
+        weight = sum(float(self.decay) ** age for age in range(ghosts))  # ghosts enter R's denominator only
+        vars(self).update(
+            ghosts=ghosts,
+            start=(0.0, weight) if self.kind == "R" else (0.0,) if self.scope else (),
+            before=(self.column,) if self.column else (),
+            after=(P_ITEM,) if self.kind == "surprise" else (),
+            adds_up=self.kind in ("intercept", *COUNTS),
+        )
+        check_feature(self)
 
     @property
     def name(self) -> str:
         """As in tables of coefficients: R(0.7), log S over student, intercept by item."""
         name = ("log " if self.log else "blank " if self.kind == "blank" else "") + (self.column or self.kind)
-        if self.sums and (self.decay != 1 or self.kind in ("R", "surprise")):
+        if self.scope and (self.decay != 1 or self.kind not in COUNTS):
             name += f"({self.decay:.4g})"
-        if self.sums and self.over != "skill":
+        if self.over != "skill":
             name += f" over {self.over}"
         return name + (" by item" if self.by == "item" else "")
 
     @property
-    def sums(self) -> tuple[Sum, ...]:
-        """The running sums from which `read` gives the term's value. Ghosts enter R's denominator only."""
-        d = float(self.decay)
-        if self.kind == "R":
-            return Sum(d, 0.0, 1.0), Sum(d, 1.0, 1.0, start=float(sum(d**age for age in range(self.ghosts or 0))))
-        gains = {"T": (1.0, 1.0), "S": (0.0, 1.0), "F": (1.0, 0.0), "surprise": (0.0, 1.0, 1.0)}
-        return (Sum(d, *gains[self.kind]),) if self.kind in gains else ()
+    def scope(self) -> str | None:
+        return self.over if self.kind in GAINS else None
 
-    def read(self, total: Any = 1.0, weight: Any = None) -> Any:
-        """The term's value, for one answer or for an array of them. Without ghosts, R starts at 0."""
-        if weight is not None:
-            return total / (weight + 1e-300)
-        return np.log1p(total) if self.log else total
+    @property
+    def tunable(self) -> bool:
+        """Whether `tune_decays` tunes its decay."""
+        return bool(self.scope) and self.kind != "T" and not self.log
+
+    def gains(self, answer: Answer) -> tuple[Any, ...]:
+        return GAINS[self.kind](answer) if self.start else ()
+
+    def read(self, state: Any, question: Answer) -> Any:
+        if self.kind == "R":
+            return state[0] / (state[1] + 1e-300)  # without ghosts, it starts at 0
+        if state:
+            return np.log1p(state[0]) if self.log else state[0]
+        if self.column:
+            return 1.0 * np.isnan(question[self.column]) if self.kind == "blank" else question[self.column]
+        return 1.0

@@ -197,9 +197,9 @@ def own_runs(log: Log) -> Sequences:
     return sequences_by(log.codes("student"), np.zeros(len(log), np.int16)) if log.across_skills else log.sequences
 
 
-def lookup(table: pd.DataFrame, column: str, labels: pd.Categorical, fallback: float) -> np.ndarray:
-    """Each row's value in a table indexed by label, or `fallback` for a blank or unseen label."""
-    return np.append(table[column].reindex(labels.categories, fill_value=fallback), fallback)[labels.codes]
+def lookup(values: pd.Series, labels: pd.Categorical, fallback: float) -> np.ndarray:
+    """Each row's value in a series indexed by label, or `fallback` for a blank or unseen label."""
+    return np.append(values.reindex(labels.categories, fill_value=fallback), fallback)[labels.codes]
 
 
 def unseen(table: pd.DataFrame, labels: pd.Categorical) -> np.ndarray:

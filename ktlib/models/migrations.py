@@ -62,18 +62,36 @@ def _number_terms(fit: dict[str, Any]) -> None:
 
 def _tracker_from_1(tracker: dict[str, Any]) -> dict[str, Any]:
     """It learned no student's effect. Nor did BKT keep the latest outcome, so mastery stands until the next."""
-    states = tracker["states"]["items"]
-    if tracker["fit"]["type"] != "logistic_fit":
-        states = [(key, [answers, 1, *rest]) for key, (answers, *rest) in states]
+    fit, states = tracker["fit"], tracker["states"]["items"]
+    if fit["type"] == "logistic_fit":
+        states = [(key, _sums_by_term(fit["terms"], key[1], *state)) for key, state in states]
+    else:
+        states = [(key, [answers, 1, *rest[:3], *_windows(rest[3:])]) for key, (answers, *rest) in states]
     return {
         "type": "tracker",
-        "fit": tracker["fit"],
+        "fit": fit,
         "students": "fitted" if tracker["effects"]["items"] else "average",
         "effects": dict(tracker["effects"]["items"]),
         "across_skills": True,
         "seen": {},
         "states": [[*key, *state] for key, state in states],
     }
+
+
+def _sums_by_term(terms: list[dict[str, Any]], scope: str, answers: int, *sums: float) -> list[Any]:
+    """The sums of all the terms over a scope stood in one list."""
+    kinds = [term["kind"] for term in terms if term["over"] == scope and term["kind"] not in ("intercept", "column")]
+    each = iter(sums)
+    return [answers, *([next(each) for _ in range(1 + (kind == "R"))] for kind in kinds)]
+
+
+def _windows(context: list[float]) -> list[Any]:
+    """After five totals came a ring of eight actions, each with its error, help, time and item."""
+    if not context:
+        return []
+    places = [5 + 4 * (int(context[0] - 1 - age) % 8) for age in range(8)]
+    errors, helps, times, items = ([context[place + k] for place in places] for k in range(4))
+    return [*context[:5], errors[:5], helps, times[:5], items[:5], [0]]
 
 
 MIGRATIONS = {1: _from_1}

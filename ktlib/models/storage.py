@@ -44,7 +44,7 @@ def read(path: PathLike) -> Any:
 
 
 def _text(content: Any) -> str:
-    return json.dumps(content, sort_keys=True)
+    return json.dumps(content, sort_keys=True, default=lambda number: number.item())  # for numpy's numbers
 
 
 def _digest(text: str) -> str:

@@ -6,12 +6,14 @@ import copy
 import difflib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from ktlib.checks import REVEALING
 from ktlib.errors import LogError, suggest
+from ktlib.features.protocol import LABELS
 from ktlib.logs import identity
 from ktlib.logs.labels import Vocabulary
 from ktlib.logs.log import SKILL_SEPARATOR, Log, as_label, single_skills
@@ -118,9 +120,8 @@ class Tracker(ABC):
         fit: dict, students: Students, effects: dict[str, float], across_skills: bool, seen: dict, states: list
     ) -> Tracker:
         tracker = schema.decode(fit)._tracker(students, effects)
-        tracker._resume(
-            {(student, scope, label): state for student, scope, label, *state in states}, seen, across_skills
-        )
+        found = {(student, scope, label): state for student, scope, label, *state in schema.decode(states)}
+        tracker._resume(found, seen, across_skills)
         return tracker
 
     def _resume(self, states: dict[Key, list[Any]], seen: dict[str, list], across_skills: bool) -> None:
@@ -186,14 +187,18 @@ def label(value: Any) -> str:
     return value.strip() if type(value) is str else "" if pd.isna(value) else as_label(value)
 
 
-def number(given: Mapping[str, Any], name: str, least: float = -1e300) -> float:
+def as_answer(given: Given, columns: Iterable[str]) -> Given:
+    """Some of the context, as features take it."""
+    return {name: label(given.get(name)) if name in LABELS else _number(name, given.get(name)) for name in columns}
+
+
+def _number(name: str, value: Any) -> float:
     """A context value as a float; NaN if it is blank."""
-    value = given.get(name)
     try:
         found = float("nan") if value is None or value is pd.NA else float(value)
     except (TypeError, ValueError):
         found = float("inf")
-    if found < least or found > 1e300:
+    if abs(found) > 1e300 or (found < 0 and name in REVEALING):
         raise LogError(f"{name} cannot be {value!r}. Give a number, or None if it is not known.")
     return found
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import ktlib as kt
 from ktlib.models.catalogue import CATALOGUE
 from ktlib.models.schema import CLASSES
-from tests.every_model import KEEP, MODELS, fitted, later_rows
+from tests.every_model import KEEP, MODELS, SAVED_MODELS, fitted, later_rows
 from tests.simulated import bkt_rows, rich_rows, sequences
 
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -74,7 +74,7 @@ def test_the_tracker_equals_batch_prediction_across_a_save(name, students, tmp_p
     batch = fit.predict(log, students=students).set_index("source_row").sort_index()
     tracker, live = fit.tracker(students=students), []
     for position, row in enumerate(LATER.to_dict("records")):
-        if position == 40:
+        if position == 40 and name in SAVED_MODELS:
             tracker.save(tmp_path / "tracker.json")
             tracker = kt.load(tmp_path / "tracker.json")
         live.append(
@@ -117,19 +117,19 @@ def test_loglik_is_that_of_the_predictions(name):
 
 def test_every_fit_loads_in_a_new_process_with_identical_predictions(tmp_path):
     LATER.to_parquet(tmp_path / "rows.parquet")
-    for number, name in enumerate(MODELS):
+    for number, name in enumerate(SAVED_MODELS):
         fitted(name).save(tmp_path / f"{number}.json", students=True)
     script = f"""
 import json, ktlib as kt
 log = kt.read_log("rows.parquet", keep={KEEP})
-fits = [kt.load(f"{{number}}.json") for number in range({len(MODELS)})]
+fits = [kt.load(f"{{number}}.json") for number in range({len(SAVED_MODELS)})]
 found = [fit.predict(log, students="online" if fit.students is None else "fitted") for fit in fits]
 print(json.dumps([[repr(fit), table.p_correct.tolist()] for fit, table in zip(fits, found)]))
 """
     loaded = json.loads(
         subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True).stdout
     )
-    for name, (described, p) in zip(MODELS, loaded, strict=True):
+    for name, (described, p) in zip(SAVED_MODELS, loaded, strict=True):
         fit = fitted(name)
         assert (described, p) == (repr(fit), fit.predict(read(LATER), students=whose(fit))["p_correct"].tolist())
 

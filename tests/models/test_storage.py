@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ktlib as kt
 from ktlib.features import context
 from ktlib.models import schema, storage
-from tests.every_model import KEEP, MODELS, fitted, later_rows
+from tests.every_model import KEEP, SAVED_MODELS, Streak, fitted, later_rows
 from tests.simulated import bkt_rows
 
 SAVED = Path(__file__).parent / "saved"
@@ -41,7 +41,7 @@ def test_a_version_1_tracker_carries_on_as_it_was(name, tmp_path):
 
 
 def test_the_schema_has_every_field_and_a_fit_comes_back_whole(tmp_path):
-    for name in MODELS:
+    for name in SAVED_MODELS:
         fitted(name).save(tmp_path / "model.json", students=True)
         loaded = kt.load(tmp_path / "model.json")
         assert loaded.model == fitted(name).model
@@ -80,7 +80,8 @@ def test_an_unknown_key_is_an_error(name, old, new, tmp_path):
 
 def test_a_subclass_is_refused_when_saving(tmp_path):
     log = kt.read_log(bkt_rows(students=20))
-    for model in (type("RPFA", (kt.RPFA,), {})(), kt.Logistic([type("Mine", (kt.Term,), {})("S")])):
+    term = type("Mine", (kt.Term,), {})("S")
+    for model in (type("RPFA", (kt.RPFA,), {})(), kt.Logistic([term]), kt.Logistic([Streak()])):
         for thing in (model.fit(log), model.fit(log).tracker()):
             with pytest.raises(kt.LogError, match="class of your own"):
                 thing.save(tmp_path / "model.json")

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ktlib.features.context import Context
-from ktlib.features.history import sum_before
 from ktlib.features.links import Links
+from ktlib.features.running import sum_before
 from ktlib.logs.log import Log
 from ktlib.models.base import KEYS, Fit, Students, long_form, lookup, own_runs, parameter_table, unseen
 from ktlib.models.bkt import mastery
@@ -95,7 +95,7 @@ class BKTFit(Fit):
         """
         flags = mastery.flags(self.by_skill.loc[self.skills.index])
         if self.by or self.context or self.student_sd:
-            only_errors = (log.correct == 0) & (sum_before(log.sequences.previous, 1.0 * log.correct) == 0)
+            only_errors = (log.correct == 0) & (sum_before(log.sequences.previous, log.correct) == 0)
             if only_errors.any():
                 traced = self.predict_skills(log.subset(only_errors))
                 flags["mastered_by_errors"] |= flags.index.isin(
@@ -108,7 +108,7 @@ class BKTFit(Fit):
         skill = log.labels("skill")
         columns: dict[str, Any] = dict(self.population)
         columns |= {
-            name: lookup(self.by_skill, name, skill, columns[name]) for name in PARAMETERS if self._varies(name)
+            name: lookup(self.by_skill[name], skill, columns[name]) for name in PARAMETERS if self._varies(name)
         }
         for name, column in self.by.items():
             levels = class_labels(log, column)

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ktlib.checks import check_number
-from ktlib.features.context import STATE_SIZE
 from ktlib.models.base import Students
 from ktlib.models.bkt.layout import ITEM_PAIR, columns_of, pair_label
 from ktlib.models.bkt.mastery import THRESHOLD, mastered
 from ktlib.models.bkt.recursion import PARAMETERS, observe, transition
 from ktlib.models.bkt.shifts import LEVELS, LOG_WEIGHTS
-from ktlib.models.tracker import Given, Key, Tracker, label, number
+from ktlib.models.tracker import Given, Key, Tracker, as_answer, label
 
 if TYPE_CHECKING:
     from ktlib.models.bkt.fit import BKTFit
@@ -42,14 +41,18 @@ class BKTTracker(Tracker):
     def _update(self, student: str, skills: tuple[str, ...], correct: int, given: Given) -> None:
         likelihood = 0.0
         for skill in skills:
-            state, (_, learn, guess, slip, forget) = self._advanced(student, skill, correct, given)
+            state = self._states.get((student, "skill", skill))
+            if state and self._plain:
+                _, learn, guess, slip, forget = self._parameters.get(skill, self._population)
+            else:
+                state, (_, learn, guess, slip, forget) = self._advanced(student, skill, correct, given)
+                self._states[student, "skill", skill] = state
             p, known, unknown = observe(state[KNOWN], state[UNKNOWN], guess, slip, correct)
             known, unknown = transition(known, unknown, learn, forget)
             if self._online:
                 likelihood, known, unknown = likelihood + p, known.tolist(), unknown.tolist()
             state[LATEST], state[KNOWN], state[UNKNOWN] = correct, known, unknown
             state[ANSWERS] += 1
-            self._states[student, "skill", skill] = state
         if self._online:
             key = self._effect_key(student, skills)
             self._states[key] = (self._states.get(key, LOG_WEIGHTS) + np.log(likelihood)).tolist()
@@ -86,11 +89,8 @@ class BKTTracker(Tracker):
         )
         state = [*state[:ITEM], item, *state[CONTEXT:]] if state else [0, 0, initial, 1 - initial, item]
         if fit.context:
-            given: dict[str, Any] = {name: number(context, name, least=0) for name in fit.context.numeric}
-            given |= {name: label(context.get(name)) for name in ("item", "widget") if name in fit.context.columns}
-            recent = np.array(state[CONTEXT:] or [0.0] * STATE_SIZE)
-            features = fit.context.step(recent, skill, correct, given)
-            state[CONTEXT:] = recent.tolist()
+            answer = as_answer(context, fit.context.columns) | {"skill": skill, "correct": correct}
+            features, state[CONTEXT:] = fit.context.step(state[CONTEXT:] or fit.context.start, answer)
         if self._online:
             state[KNOWN], state[UNKNOWN] = np.array(state[KNOWN]), np.array(state[UNKNOWN])
             guess, slip = fit.emission(guess, slip, self._levels, features)

@@ -1,4 +1,4 @@
-"""A list of terms, evaluated on a log."""
+"""A list of features, evaluated on a log."""
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -7,77 +7,94 @@ import numpy as np
 import pandas as pd
 
 from ktlib.errors import LogError, Unsupported
-from ktlib.features.history import values
 from ktlib.features.links import Links
+from ktlib.features.protocol import P_ITEM, Feature, read_columns
 from ktlib.features.terms import Term
 from ktlib.logs.log import Log, sequences_by
 from ktlib.models.columns import require
 
 
-def per_skill(term: Term) -> bool:
+def per_skill(term: Feature) -> bool:
     """Whether a term has a part for each of an answer's skills."""
-    return term.by == "skill" or (bool(term.sums) and term.over == "skill")
+    return "skill" in (term.by, term.scope)
 
 
-def averaged(term: Term) -> bool:
-    """Counts and intercepts add up over an answer's skills, as in PFA. Shares are averaged."""
-    return term.kind not in ("intercept", "T", "S", "F")
+def is_intercept(term: Feature) -> bool:
+    return isinstance(term, Term) and term.kind == "intercept"
 
 
-def columns_needed(terms: Sequence[Term]) -> tuple[list[str], list[str]]:
+def needs_difficulty(terms: Sequence[Feature]) -> bool:
+    return any(P_ITEM in (*term.before, *term.after) for term in terms)
+
+
+def columns_needed(terms: Sequence[Feature]) -> tuple[list[str], list[str]]:
     """The log's columns that a prediction needs, and the further ones that an update needs."""
-    items = any(term.by == "item" or (term.sums and term.over == "item") for term in terms)
-    surprise = any(term.kind == "surprise" for term in terms)
-    return ["item"] * items + [term.column for term in terms if term.column], ["item"] * surprise
+    before = ["item" for term in terms if "item" in (term.by, term.scope)]
+    before += ["item" if name == P_ITEM else name for term in terms for name in term.before]
+    return before, ["item" if name == P_ITEM else name for term in terms for name in term.after if name != "correct"]
 
 
 class Design:
-    """Gives each term's values: by link if the term is `per_skill`, and by answer otherwise."""
+    """Gives each term's values: by link if the term is `per_skill`, and by answer otherwise.
 
-    def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool) -> None:
+    Attributes:
+        supplied: The columns that come from a fit, and not from the log.
+        typical: By name, the value that stands in where a term reads NaN. Unless it is set, it is the term's mean.
+    """
+
+    def __init__(self, log: Log, terms: Sequence[Feature], q_matrix: bool) -> None:
         before, after = columns_needed(terms)
         require(log, before + after)
-        if not log.across_skills and any(term.sums and term.over != "skill" for term in terms):
+        if not log.across_skills and any(term.over != "skill" for term in terms):
             raise Unsupported(
                 f"{log.name}: the model counts answers across skills, but this log has no sound order across "
                 "skills, or may repeat an answer for each of its skills."
             )
         self.log, self.links = log, Links.of(log, q_matrix)
-        self.expected: np.ndarray | None = None  # by answer, for "surprise"
+        self.supplied: dict[str, np.ndarray] = {}
+        self.typical: dict[str, float] = {}
         self._rows_before = lru_cache(1)(partial(_rows_before, log, self.links))
 
-    def values(self, term: Term, typical: float | None = None) -> np.ndarray:
-        """`typical` fills the blanks of a column; by default it is the column's mean."""
-        by_link = bool(term.sums) and term.over == "skill"
-        if term.column:
-            found = self.log.numbers(term.column)
-            if np.isinf(found).any() or (typical is None and np.isnan(found).all()):
-                raise LogError(f"{self.log.name}: column {term.column!r} must hold finite numbers.")
-            filled = np.nan_to_num(found, nan=np.nanmean(found) if typical is None else typical)
-            found = 1.0 * np.isnan(found) if term.kind == "blank" else filled
-        elif not term.sums:
-            found = np.ones(len(self.log))
-        else:
-            answer = self.links.answer if by_link else slice(None)
-            expected = self.expected[answer] if term.kind == "surprise" else None  # type: ignore[index]
-            found = values(term, self._rows_before(term.over), self.log.correct[answer], expected)
+    def values(self, term: Feature) -> np.ndarray:
+        names = *term.before, *term.after
+        columns = read_columns(self.log, set(names) - {P_ITEM}) | (self.supplied if P_ITEM in names else {})
+        if term.scope == "skill":
+            columns = {name: column[self.links.answer] for name, column in columns.items()}
+        parent = self._rows_before(term.scope) if term.scope else np.broadcast_to(-1, len(self.log))
+        found = term.values(parent, columns)
+        if term.before:
+            if np.isinf(found).any() or (term.name not in self.typical and np.isnan(found).all()):
+                raise LogError(f"{self.log.name}: {term.name!r} must hold finite numbers.")
+            if term.name not in self.typical:
+                self.typical[term.name] = np.nanmean(found)
+            found = np.nan_to_num(found, nan=self.typical[term.name])
         if not per_skill(term):
             return found
-        found = found if by_link else found[self.links.answer]
-        return found * self.links.share if averaged(term) else found
+        found = found if term.scope == "skill" else found[self.links.answer]
+        return found if term.adds_up else found * self.links.share
 
-    def levels(self, term: Term) -> pd.Categorical:
+    def at(self, terms: Sequence[Feature], rows: np.ndarray, parent: np.ndarray) -> np.ndarray:
+        """A row per term and a column for each of the log's `rows`, among which `parent` finds the one before."""
+        x, outcomes = np.empty((len(terms), len(rows))), {"correct": self.log.correct[rows]}
+        for found, term in zip(x, terms, strict=True):
+            found[:] = term.values(parent, outcomes) if outcomes_suffice(term) else self.values(term)[rows]
+        return x
+
+    def levels(self, term: Feature) -> pd.Categorical:
         """The skill or item that goes with each of a varying term's values."""
         return (self.links.log if per_skill(term) else self.log).labels(str(term.by))
 
-    def by_answer(self, term: Term, found: np.ndarray) -> np.ndarray:
+    def by_answer(self, term: Feature, found: np.ndarray) -> np.ndarray:
         return self.links.total(found) if per_skill(term) else found
 
-    def shared(self, term: Term, found: np.ndarray) -> np.ndarray:
+    def shared(self, term: Feature, found: np.ndarray) -> np.ndarray:
         """What the term's mean coefficient multiplies. The intercept counts once, and items' centre on 0."""
-        if term.kind == "intercept":
-            return np.full(len(self.log), float(term.by != "item"))
-        return self.by_answer(term, found)
+        return np.full(len(self.log), float(term.by != "item")) if is_intercept(term) else self.by_answer(term, found)
+
+
+def outcomes_suffice(term: Feature) -> bool:
+    """Whether a term depends only on the earlier outcomes on the skill, so that equal histories can share it."""
+    return term.over == "skill" and not term.before and not term.after
 
 
 def _rows_before(log: Log, links: Links, over: str) -> np.ndarray:

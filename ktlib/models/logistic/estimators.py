@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ktlib.features.difficulty import expected_by_item
-from ktlib.features.history import values
-from ktlib.features.terms import Term
+from ktlib.features.protocol import P_ITEM, Feature
 from ktlib.features.tree import prefix_tree
 from ktlib.limits import check_memory
 from ktlib.logs.describe import skill_sizes
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import log_loss
 from ktlib.models.base import Model
-from ktlib.models.logistic.design import Design, per_skill
+from ktlib.models.logistic.design import Design, needs_difficulty, outcomes_suffice, per_skill
 from ktlib.models.logistic.fit import LogisticFit
 from ktlib.models.logistic.fixed import regress
 from ktlib.models.logistic.laplace import Crossing, Laplace, Point
@@ -28,19 +27,19 @@ from ktlib.models.logistic.sparse import Block
 class Estimator(ABC):
     """`solve` finds the optimum for some terms and returns its height; `result` describes the last one."""
 
-    def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool = False) -> None:
+    def __init__(self, log: Log, terms: Sequence[Feature], q_matrix: bool = False) -> None:
         check_memory(len(log) * (60 + 8 * len(terms)), f"This model of {len(log):,} answers", "Fit a subset.")
         self.log, self.terms, self.q_matrix = log, tuple(terms), q_matrix
         self.design = Design(log, terms, q_matrix)
 
     @abstractmethod
-    def solve(self, terms: Sequence[Term]) -> float: ...
+    def solve(self, terms: Sequence[Feature]) -> float: ...
 
     @abstractmethod
     def result(self, model: Model) -> LogisticFit: ...
 
     def _fit(self, model: Model, mean: Any, se: Any, sd: Any, skills: dict[str, Any], **fields: Any) -> LogisticFit:
-        typical = [np.nanmean(self.log.numbers(term.column)) if term.column else np.nan for term in self.terms]
+        typical = [self.design.typical.get(term.name, np.nan) for term in self.terms]
         names = pd.Index([term.name for term in self.terms], name="term")
         return LogisticFit(
             model=model,
@@ -54,37 +53,24 @@ class Estimator(ABC):
         )
 
 
-def _own_history(term: Term) -> bool:
-    return not term.column and term.over == "skill"
-
-
 class Mixed(Estimator):
     """A random intercept for each student, and a random coefficient on each term for each skill."""
 
-    def __init__(self, log: Log, terms: Sequence[Term]) -> None:
+    def __init__(self, log: Log, terms: Sequence[Feature]) -> None:
         super().__init__(log, terms)
         self.crossing = Crossing(log, len(terms))
         self.point: Point | None = None
 
     def by_sequence(self) -> np.ndarray:
         """A row per term and a column per answer, in the order of the crossing's rows."""
-        runs = self.crossing.runs
-        parent, correct = runs.parent, self.log.correct[runs.rows]
-        x = np.empty((len(self.terms), len(self.log)))
-        for row, term in zip(x, self.terms, strict=True):
-            row[:] = values(term, parent, correct) if _own_history(term) else self.design.values(term)[runs.rows]
-        return x
+        return self.design.at(self.terms, self.crossing.runs.rows, self.crossing.runs.parent)
 
-    def solve(self, terms: Sequence[Term]) -> float:
+    def solve(self, terms: Sequence[Feature]) -> float:
         self.terms = tuple(terms)
         likelihood = Laplace(self.crossing, self.by_sequence(), np.array([term.by == "skill" for term in terms]))
         self.point = likelihood.maximise(self.point)
         self.at_zero = self.point.variance < 2 * likelihood.floor
         return self.point.loglik
-
-    @property
-    def n_parameters(self) -> int:
-        return 1 + sum(1 + bool(term.by) for term in self.terms)
 
     def result(self, model: Model) -> LogisticFit:
         point, q, students = self.point, len(self.terms), len(self.log.students)
@@ -99,7 +85,7 @@ class Mixed(Estimator):
             sd[1:],
             {term.name: by_skill[:, k] for k, term in enumerate(self.terms) if term.by},
             loglik=float(point.loglik),
-            n_parameters=self.n_parameters,
+            n_parameters=1 + sum(1 + bool(term.by) for term in self.terms),
             converged=bool(point.converged),
             students=pd.DataFrame({"effect": deviations[:students]}, self.log.students),
             student_sd=float(sd[0]),
@@ -109,21 +95,13 @@ class Mixed(Estimator):
 class Fixed(Estimator):
     """Free coefficients for each skill, and no student effect. Equal histories are counted, not repeated."""
 
-    def __init__(self, log: Log, terms: Sequence[Term]) -> None:
+    def __init__(self, log: Log, terms: Sequence[Feature]) -> None:
         super().__init__(log, terms)
-        self.shared_histories = all(map(_own_history, terms))
-        self.tree = prefix_tree(log, None if self.shared_histories else np.arange(len(log)))
+        self.tree = prefix_tree(log, None if all(map(outcomes_suffice, terms)) else np.arange(len(log)))
 
-    def by_node(self, terms: Sequence[Term]) -> np.ndarray:
-        tree = self.tree
-        return np.array([
-            values(term, tree.parent, tree.correct) if _own_history(term) else self.design.values(term)[tree.row]
-            for term in terms
-        ])  # fmt: skip
-
-    def solve(self, terms: Sequence[Term]) -> float:
-        self.terms = tuple(terms)
-        self.fits = regress(self.by_node(terms), self.tree.correct, self.tree.times, self.tree.starts)
+    def solve(self, terms: Sequence[Feature]) -> float:
+        self.terms, tree = tuple(terms), self.tree
+        self.fits = regress(self.design.at(terms, tree.row, tree.parent), tree.correct, tree.times, tree.starts)
         return float(self.fits.loglik.sum())
 
     def result(self, model: Model) -> LogisticFit:
@@ -147,7 +125,7 @@ class Fixed(Estimator):
 class Penalised(Estimator):
     """Coefficients by skill or by item, shrunk toward their means, and no student effect."""
 
-    def __init__(self, log: Log, terms: Sequence[Term], q_matrix: bool, shrinkage: float | None) -> None:
+    def __init__(self, log: Log, terms: Sequence[Feature], q_matrix: bool, shrinkage: float | None) -> None:
         super().__init__(log, terms, q_matrix)
         self.shrinkage, self.items = shrinkage, {}
         self.solution: Solution | None = None
@@ -156,10 +134,10 @@ class Penalised(Estimator):
         for k, term in enumerate(terms):
             if term.by:
                 self.members.setdefault((term.by, per_skill(term)), []).append(k)
-        if any(term.kind == "surprise" for term in terms):
-            self.items["expected"], self.design.expected = expected_by_item(log)
+        if needs_difficulty(terms):
+            self.items["expected"], self.design.supplied[P_ITEM] = expected_by_item(log)
 
-    def solve(self, terms: Sequence[Term]) -> float:
+    def solve(self, terms: Sequence[Feature]) -> float:
         self.terms = tuple(terms)
         shared = Block.of_one_level(np.empty((len(terms), len(self.log)), np.float32))
         for term, row in zip(terms, shared.values, strict=True):
@@ -214,5 +192,5 @@ class Penalised(Estimator):
         )
         if "expected" not in items:
             return fit
-        # Training measured surprise against other students only. The likelihood is of the model as it predicts.
+        # In training, an item's difficulty came from other students only. The likelihood is of the model's predictions.
         return replace(fit, loglik=-len(self.log) * log_loss(self.log.correct, fit.predict(self.log)["p_correct"]))

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.special
 
-from ktlib.features.history import advance
-from ktlib.features.terms import Sum, Term
+from ktlib.features.protocol import P_ITEM, Feature
+from ktlib.features.terms import Term
 from ktlib.logs.log import Log
 from ktlib.models.base import Fit, Students, long_form, lookup, own_runs, parameter_table, unseen
 from ktlib.models.logistic import online
-from ktlib.models.logistic.design import Design, averaged, columns_needed, per_skill
+from ktlib.models.logistic.design import Design, columns_needed, is_intercept, needs_difficulty, per_skill
 from ktlib.models.schema import saved_as
-from ktlib.models.tracker import Given, Tracker, label, number
+from ktlib.models.tracker import Given, Key, Tracker, as_answer
 
 
 @saved_as("logistic_fit")
@@ -27,13 +28,13 @@ class LogisticFit(Fit):
     Attributes:
         terms: The terms, with their tuned decays if they were tuned.
         coefficients: A row per term: the mean `estimate`, its `se`, the `sd` across skills or items, and
-            for a column its `typical` value, which fills blanks.
+            for a term that reads a column its `typical` value, which fills blanks.
         items: A row per item, if any term uses items. `expected` is its shrunken share of right answers.
         share_right: The share of right answers in training, which is expected of an unseen item.
         decays: A row per tuned decay, with its 95% interval.
     """
 
-    terms: tuple[Term, ...]
+    terms: tuple[Feature, ...]
     coefficients: pd.DataFrame
     share_right: float
     items: pd.DataFrame | None = None
@@ -51,25 +52,36 @@ class LogisticFit(Fit):
         varying = [long_form(self.table_of(term), [term.name]) for term in self.terms if term.by]
         return parameter_table(means, *varying)
 
-    def table_of(self, term: Term) -> pd.DataFrame:
+    def table_of(self, term: Feature) -> pd.DataFrame:
         """The table that holds a varying term's coefficients."""
         return self.skills if term.by == "skill" else self.items
 
     def known_labels(self) -> dict[str, pd.Index]:
         return super().known_labels() | ({} if self.items is None else {"item": self.items.index})
 
+    def linear_form(self) -> tuple[float, list[tuple[Feature, float, pd.Series]]]:
+        """The log-odds, as batch and live prediction both take it: a constant, plus each value times its coefficient.
+
+        With each term come its coefficient for an unseen skill or item, and those of the known ones. An intercept's
+        mean goes to the constant, so that it counts once however many skills an answer has.
+        """
+        constant, addends = 0.0, []
+        for term, mean in zip(self.terms, self.coefficients["estimate"].tolist(), strict=True):
+            once = mean * is_intercept(term)
+            constant += once * (term.by != "item")
+            addends.append((term, mean - once, self.table_of(term)[term.name] - once if term.by else pd.Series()))
+        return constant, addends
+
     def _predict(self, log: Log, students: Students) -> dict[str, np.ndarray]:
         design = Design(log, self.terms, self.q_matrix)
-        if self.items is not None and "expected" in self.items:
-            design.expected = lookup(self.items, "expected", log.labels("item"), self.share_right)
-        eta = self._ability(log, students)
-        for term in self.terms:
-            mean, typical = self.coefficients.loc[term.name, ["estimate", "typical"]]
-            found = design.values(term, typical)
-            eta += mean * design.shared(term, found)
-            if term.by:
-                deviation = lookup(self.table_of(term), term.name, design.levels(term), mean) - mean
-                eta += design.by_answer(term, deviation * found)
+        design.typical = self.coefficients["typical"].to_dict()
+        if needs_difficulty(self.terms) and self.items is not None:
+            design.supplied[P_ITEM] = lookup(self.items["expected"], log.labels("item"), self.share_right)
+        constant, addends = self.linear_form()
+        eta = self._ability(log, students) + constant
+        for term, usual, own in addends:
+            coefficient = lookup(own, design.levels(term), usual) if term.by else usual
+            eta += design.by_answer(term, coefficient * design.values(term))
         new_skill = design.links.total(unseen(self.skills, design.links.log.labels("skill"))) > 0
         if students == "online" and self.student_sd:
             eta = online.adjusted(eta, log.correct, own_runs(log), self.student_sd)
@@ -83,86 +95,71 @@ class LogisticFit(Fit):
 
 
 class LogisticTracker(Tracker):
-    """A state holds the count of answers, and then the running sums of the terms over its scope.
+    """A state holds the count of answers, and then the state of each feature over its scope.
 
     That of a student's effect holds its mean and variance.
     """
 
+    fit: LogisticFit
+
     def __init__(self, fit: LogisticFit, students: Students, effects: dict[str, float]) -> None:
         super().__init__(fit, students, effects, *columns_needed(fit.terms))
         self._prior = [0.0, (fit.student_sd or 0.0) ** 2]
-        count = Sum(1, 1, 1, 0, 0)
-        self._sums: dict[str, list[Sum]] = {"skill": [count]}
-        self._terms = []
-        for term in fit.terms:
-            sums = self._sums.setdefault(term.over, [count]) if term.sums else []
-            place = slice(len(sums), len(sums) + len(term.sums))
-            sums += term.sums
-            mean, typical = map(float, fit.coefficients.loc[term.name, ["estimate", "typical"]])
-            deviations = (fit.table_of(term)[term.name] - mean).to_dict() if term.by else {}
-            self._terms.append((term, place, mean, typical, deviations, per_skill(term), averaged(term)))
-        self._starts = {scope: [one.start for one in sums] for scope, sums in self._sums.items()}
-        self._wider = [scope for scope in self._sums if scope != "skill"]
-        self._expected = fit.items.get("expected", pd.Series()).to_dict() if fit.items is not None else {}
-        self._share_right = fit.share_right
-        # Without "surprise", an answer's gains depend on its outcome alone.
-        self._steps = [self._gains(correct, 0) for correct in (0, 1)]
+        self._constant, addends = fit.linear_form()
+        self._features: dict[str | None, list[Feature]] = {"skill": []}
+        self._addends = []
+        for (term, usual, own), typical in zip(addends, fit.coefficients["typical"].tolist(), strict=True):
+            (features := self._features.setdefault(term.scope, [])).append(term)
+            self._addends.append((term, term.scope, len(features), per_skill(term), typical, usual, own.to_dict()))
+        self._starts = {scope: [0, *(one.start for one in features)] for scope, features in self._features.items()}
+        self._wider = [scope for scope in ("item", "student") if scope in self._features]
+        self._expected = dict(fit.items.get("expected", {}).items()) if fit.items is not None else {}
 
-    def _gains(self, correct: int, expected: float) -> dict[str, list[tuple[int, float, float]]]:
-        return {
-            scope: [(place, one.decay, one.gain(correct, expected)) for place, one in enumerate(sums)]
-            for scope, sums in self._sums.items()
-        }
-
-    def _update(self, student: str, skills: tuple[str, ...], correct: int, context: Given) -> None:
-        if self._online:
-            key, eta = self._effect_key(student, skills), self._log_odds(student, skills, context)
-            mean, variance = self._states.get(key, self._prior)
-            self._states[key] = list(online.learn(mean, variance, eta, correct))
-        item = label(context["item"]) if "item" in context else ""
-        steps = self._steps[correct]
+    def _answer(self, given: Given, columns: tuple[str, ...]) -> Given:
+        answer = as_answer(given, columns) if columns else {}
         if self._expected:
-            steps = self._gains(correct, self._expected.get(item, self._share_right))
-        for skill in skills:
-            self._advance((student, "skill", skill), steps["skill"])
+            answer[P_ITEM] = self._expected.get(answer.get("item"), self.fit.share_right)
+        return answer
+
+    def _update(self, student: str, skills: tuple[str, ...], correct: int, given: Given) -> None:
+        answer = self._answer(given, self._after)
+        answer["correct"] = correct
+        new: dict[Key, list[Any]] = {}  # so that a feature that fails changes nothing
+        if self._online:
+            key, eta = self._effect_key(student, skills), self._log_odds(student, skills, answer)
+            mean, variance = self._states.get(key, self._prior)
+            new[key] = list(online.learn(mean, variance, eta, correct))
+        keys = [(student, "skill", skill) for skill in skills]
         for scope in self._wider:
-            if item or scope == "student":
-                self._advance((student, scope, item if scope == "item" else ""), steps[scope])
+            if scope == "student" or answer["item"]:
+                keys.append((student, scope, answer.get(scope, "")))
+        for key in keys:
+            state = new[key] = (self._states.get(key) or self._starts[key[1]]).copy()
+            state[0] += 1
+            for place, feature in enumerate(self._features[key[1]], 1):
+                state[place] = feature.update(state[place], answer)
+        self._states.update(new)
 
-    def _advance(self, key: tuple[str, str, str], steps: list[tuple[int, float, float]]) -> None:
-        state = self._states.get(key) or self._states.setdefault(key, self._starts[key[1]].copy())
-        for place, decay, gain in steps:
-            state[place] = advance(state[place], decay, gain)
-
-    def _predict(self, student: str, skills: tuple[str, ...], context: Given) -> float:
-        eta = self._log_odds(student, skills, context)
+    def _predict(self, student: str, skills: tuple[str, ...], given: Given) -> float:
+        eta = self._log_odds(student, skills, self._answer(given, self._before))
         if self._online:
             mean, variance = self._states.get(self._effect_key(student, skills), self._prior)
             eta = online.adjust(mean, variance, eta)
         return 1 / (1 + math.exp(min(-eta, 700)))
 
     def _typical(self) -> Given:
-        columns = {term.column: typical for term, _, _, typical, *_ in self._terms if term.column}
+        terms = zip(self.fit.terms, self.fit.coefficients["typical"], strict=True)
+        columns = {term.before[0]: mean for term, mean in terms if isinstance(term, Term) and term.kind == "column"}
         return super()._typical() | columns
 
-    def _log_odds(self, student: str, skills: tuple[str, ...], context: Given) -> float:
-        eta, item = self._effects.get(student, 0.0), label(context.get("item", ""))
-        for term, place, mean, typical, deviations, for_each_skill, is_averaged in self._terms:
-            if term.kind == "intercept":
-                eta, mean = eta + mean, 0.0
+    def _log_odds(self, student: str, skills: tuple[str, ...], answer: Given) -> float:
+        eta, item = self._constant + self._effects.get(student, 0.0), answer.get("item", "")
+        for term, scope, place, for_each_skill, typical, usual, own in self._addends:
+            question = {name: answer[name] for name in term.before} if term.before else {}
             for skill in skills if for_each_skill else skills[:1]:
-                if term.column:
-                    blank = math.isnan(value := number(context, term.column))
-                    value = float(blank) if term.kind == "blank" else typical if blank else value
-                elif place.stop:
-                    key = (
-                        student,
-                        term.over,
-                        skill if term.over == "skill" else item if term.over == "item" else "",
-                    )
-                    value = term.read(*(self._states.get(key) or self._starts[term.over])[place])
-                else:
-                    value = 1.0
-                value *= mean + deviations.get(item if term.by == "item" else skill, 0.0)
-                eta += value / len(skills) if for_each_skill and is_averaged else value
+                label = skill if scope == "skill" else item if scope == "item" else ""
+                state = scope and self._states.get((student, scope, label))
+                value = term.read(state[place] if state else term.start, question)
+                value = (value if value == value else typical) * own.get(item if term.by == "item" else skill, usual)
+                eta += value / len(skills) if for_each_skill and not term.adds_up else value
         return eta

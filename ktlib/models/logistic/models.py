@@ -10,10 +10,12 @@ import numpy as np
 
 from ktlib.checks import check_choice, check_flags, check_number
 from ktlib.errors import LogError
+from ktlib.features.protocol import P_ITEM, Feature, check_feature
 from ktlib.features.terms import Term
 from ktlib.logs.log import Log
 from ktlib.models.base import Model, check_log
 from ktlib.models.columns import check_not_the_outcome
+from ktlib.models.logistic.design import needs_difficulty
 from ktlib.models.logistic.estimators import Estimator, Fixed, Mixed, Penalised
 from ktlib.models.logistic.fit import LogisticFit
 from ktlib.models.logistic.tuning import tune
@@ -44,11 +46,11 @@ class LogisticModel(Model):
     shrinkage: float | None = None
 
     @abstractmethod
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         """The terms besides each skill's intercept."""
 
     @property
-    def all_terms(self) -> tuple[Term, ...]:
+    def all_terms(self) -> tuple[Feature, ...]:
         return (INTERCEPT, *(term for term in self.predictors() if term != INTERCEPT))
 
     def __post_init__(self) -> None:
@@ -60,16 +62,19 @@ class LogisticModel(Model):
         names = [term.name for term in terms]
         if len(set(names)) < len(names) or {"student", "answers", "students", "thin", "expected"} & set(names):
             raise LogError(f"Each term needs a name of its own, and these are {names}.")
-        sparse = any(term.by == "item" or term.kind == "surprise" for term in terms)
+        sparse = any(term.by == "item" for term in terms) or needs_difficulty(terms)
         if self.effects != "penalised" and (sparse or self.q_matrix or self.shrinkage is not None):
-            raise LogError('Terms by item, surprise, q_matrix and shrinkage need effects="penalised".')
+            raise LogError('Terms by item, surprise, p_item, q_matrix and shrinkage need effects="penalised".')
         if self.effects == "fixed" and not all(term.by for term in terms):
             raise LogError('With effects="fixed" every coefficient varies by skill, so by=None cannot be used.')
 
     def estimator(self, log: Log) -> Estimator:
-        check_not_the_outcome(log, [term.column for term in self.all_terms if term.column])
-        blanks = [term for term in self.all_terms if term.column and np.isnan(log.numbers(term.column)).any()]
-        terms = list(dict.fromkeys([*self.all_terms, *(replace(term, kind="blank") for term in blanks)]))
+        terms = list(self.all_terms)
+        check_not_the_outcome(log, [column for term in terms for column in term.before if column != P_ITEM])
+        for term in self.all_terms:
+            if isinstance(term, Term) and term.column and np.isnan(log.numbers(term.column)).any():
+                blank = replace(term, kind="blank")
+                terms += [] if blank in terms else [blank]
         if self.effects == "penalised":
             return Penalised(log, terms, self.q_matrix, self.shrinkage)
         return (Mixed if self.effects == "mixed" else Fixed)(log, terms)
@@ -90,15 +95,17 @@ class LogisticModel(Model):
 class Logistic(LogisticModel):
     """Your own model: an intercept for each skill, and the terms that you list."""
 
-    terms: Sequence[Term]
+    terms: Sequence[Feature]
 
     def __post_init__(self) -> None:
-        if isinstance(self.terms, Term | str) or not all(isinstance(term, Term) for term in self.terms):
-            raise LogError("Give a list of terms, as in Logistic([Term('R', 0.7), Term('T', log=True)]).")
+        if isinstance(self.terms, Feature | str) or not all(isinstance(term, Feature) for term in self.terms):
+            raise LogError("Give a list of terms, as in Logistic([Term('R', 0.7), MyFeature()]).")
         object.__setattr__(self, "terms", tuple(self.terms))
+        for term in self.terms:
+            check_feature(term)
         super().__post_init__()
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return self.terms
 
 
@@ -107,7 +114,7 @@ class Logistic(LogisticModel):
 class AFM(LogisticModel):
     """The Additive Factors Model: logit p = θ + β + γT."""
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return [Term("T")]
 
 
@@ -119,7 +126,7 @@ class PFA(LogisticModel):
     success_decay: float = 1.0
     failure_decay: float = 1.0
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return [Term("S", self.success_decay), Term("F", self.failure_decay)]
 
 
@@ -130,7 +137,7 @@ class SOnly(LogisticModel):
 
     decay: float = 0.7
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return [Term("S", self.decay)]
 
 
@@ -143,7 +150,7 @@ class ROnly(LogisticModel):
     _: KW_ONLY
     ghosts: int = 3
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return [Term("R", self.decay, ghosts=self.ghosts)]
 
 
@@ -152,7 +159,7 @@ class ROnly(LogisticModel):
 class RAFM(ROnly):
     """AFM with the share of successes: logit p = θ + β + δR + γT."""
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return [*super().predictors(), Term("T")]
 
 
@@ -166,7 +173,7 @@ class RPFA(LogisticModel):
     _: KW_ONLY
     ghosts: int = 3
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return [Term("R", self.success_decay, ghosts=self.ghosts), Term("F", self.failure_decay)]
 
 
@@ -179,7 +186,7 @@ class BestLR(LogisticModel):
     q_matrix: bool = True
     shrinkage: float | None = 1.0
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         return [
             Term("intercept", by="item"),
             *(Term(kind, log=True) for kind in "TS"),
@@ -198,7 +205,7 @@ class ItemRPFA(LogisticModel):
 
     effects: Effects = "penalised"
 
-    def predictors(self) -> Sequence[Term]:
+    def predictors(self) -> Sequence[Feature]:
         on_skill = [Term("R", 0.7), Term("F", 0.1), Term("surprise", 0.8)]
         first_answer, experience = Term("T", 0), Term("T", over="student", log=True)
         counts = [("skill", 0.7), ("skill", 1), ("student", 0.7), ("student", 1), ("item", 1)]

@@ -8,6 +8,7 @@ import pandas as pd
 import scipy.optimize
 
 from ktlib.errors import LogError
+from ktlib.features.terms import Term
 from ktlib.models.base import Model
 from ktlib.models.logistic.estimators import Estimator
 from ktlib.models.logistic.fit import LogisticFit
@@ -20,20 +21,20 @@ def tune(model: Model, estimator: Estimator) -> LogisticFit:
 
     The 95% intervals come from the curvature of the profile log-likelihood, and are cut at 0 and 1.
     """
-    given = estimator.terms
-    tuned = [k for k, term in enumerate(given) if term.sums and term.kind != "T" and not term.log]
+    given = dict(enumerate(estimator.terms))
+    tuned = {k: term for k, term in given.items() if isinstance(term, Term) and term.tunable}
     if not tuned:
         raise LogError("This model has no decay to tune.")
-    if len({replace(given[k], decay=1) for k in tuned}) < len(tuned):
+    if len({replace(term, decay=1) for term in tuned.values()}) < len(tuned):
         raise LogError("This model has one term at several decays. Tuning would merge them; keep only one.")
 
     def height(decays: np.ndarray) -> float:
-        new = dict(zip(tuned, np.clip(decays, 0, 1).tolist(), strict=True))
-        return estimator.solve([replace(term, decay=new.get(k, term.decay)) for k, term in enumerate(given)])
+        trial = zip(tuned, np.clip(decays, 0, 1).tolist(), strict=True)
+        return estimator.solve(list((given | {k: replace(tuned[k], decay=decay) for k, decay in trial}).values()))
 
     found = scipy.optimize.minimize(
         lambda decays: -height(decays),
-        np.clip([given[k].decay for k in tuned], 0.2, 0.8),
+        np.clip([term.decay for term in tuned.values()], 0.2, 0.8),
         method="COBYQA",
         bounds=[(0, 1)] * len(tuned),
         options={"initial_tr_radius": 0.2, "final_tr_radius": 0.002},
