@@ -5,6 +5,7 @@ list its own. Each describes one student's work on one skill. Times are taken as
 since a few long pauses would otherwise decide every regression.
 """
 
+import math
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktlib.features.protocol import Answer, by_label, read_columns
-from ktlib.features.running import Running
-from ktlib.logs.log import Log
+from ktlib.compiled import helper, kernel
+from ktlib.features.protocol import Answer, Feature, by_label, read_columns
+from ktlib.logs.log import Log, Sequences
 
 # Each feature's key in saved files, its label, and the column that it needs. A step's help is its `help`, or else
 # any hint on an error.
@@ -38,6 +39,48 @@ OWN = {  # these reveal the action's outcome, so they may shape the update after
 }
 FEATURES = {**EARLIER, **OWN}
 MOST_WIDGETS = 6
+# The totals of answers, errors, help, retries and seconds; then the latest errors, help, times and items, newest first.
+START = (0.0, 0.0, 0.0, 0.0, 0.0, (0.0,) * 5, (0.0,) * 8, (0.0,) * 4, (0.0,) * 5)
+
+
+@helper
+def _update(state: Any, action: Any) -> Any:
+    answers, errors, helps, retries, seconds, last_errors, last_helps, last_times, last_items = state
+    error, helped, time, item, its_retries, its_seconds = action
+    return (
+        answers + 1, errors + error, helps + helped, retries + its_retries, seconds + its_seconds,
+        (error, *last_errors[:-1]), (helped, *last_helps[:-1]), (time, *last_times[:-1]), (item, *last_items[:-1]),
+    )  # fmt: skip
+
+
+@helper
+def _earlier(state: Any, item: float) -> tuple[float, ...]:
+    answers, errors, helps, retries, seconds, last_errors, last_helps, _, last_items = state
+    steps, same = max(answers, 1.0), 0.0
+    for last in last_items:
+        same += last == item != 0
+    return (
+        math.log(1 + answers), errors / steps, sum(last_errors), helps / steps, sum(last_helps),
+        math.log(1 + retries / steps), math.log(1 + seconds), same,
+    )  # fmt: skip
+
+
+@helper
+def _own(state: Any, action: Any) -> tuple[float, ...]:
+    (_, helped, time, _, retries, _), (a, b, c, d) = action, state[7]
+    return helped, math.log(1 + retries), time, time + a + b, time + a + b + c + d
+
+
+@kernel
+def _describe(actions: np.ndarray, runs: Sequences, out: np.ndarray) -> None:
+    """Fill in FEATURES for each of a log's actions, which have a column each."""
+    state = START
+    for position, row in enumerate(runs.rows):
+        state, at = START if runs.first[position] else state, actions[:, row]
+        action = at[0], at[1], at[2], at[3], at[4], at[5]
+        for k, value in enumerate(_earlier(state, action[3]) + _own(state, action)):
+            out[row, k] = value
+        state = _update(state, action)
 
 
 def fingerprint(item: str) -> int:
@@ -46,11 +89,10 @@ def fingerprint(item: str) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Context(Running):
+class Context(Feature):
     """The contextual features, which share one state, and what they learn from a training log.
 
-    The state holds the totals of answers, errors, help, retries and seconds; then windows on errors, help, time in
-    SDs, items and retries. EARLIER is read from the state before an action, and OWN from the state after it.
+    `read` gives those in EARLIER. `step` and `features` add the action's OWN, and its widget.
 
     Attributes:
         columns: The optional columns in use.
@@ -61,7 +103,7 @@ class Context(Running):
     columns: tuple[str, ...]
     widgets: tuple[str, ...]
     timing: pd.DataFrame
-    start = (0.0, 0.0, 0.0, 0.0, 0.0, (0,) * 5, (0,) * 8, (0,) * 5, (0,) * 5, (0,))
+    start = START
 
     @classmethod
     def of(cls, log: Log) -> "Context":
@@ -92,42 +134,33 @@ class Context(Running):
         """The columns that `features` and `step` return. Those that a log does not support are zero."""
         return list(self.labels.values())
 
-    def gains(self, answer: Answer) -> tuple[Any, ...]:
-        """A blank, or a column that the log lacks, counts as nothing unusual."""
+    def update(self, state: Any, answer: Answer) -> Any:
+        return _update(state, map(float, self._action(answer)))
+
+    def read(self, state: Any, question: Answer) -> tuple[float, ...]:
+        return _earlier(state, fingerprint(question.get("item", "")))
+
+    def step(self, state: Any, answer: Answer) -> tuple[np.ndarray, Any]:
+        """One action's features, and the state after it."""
+        action, widgets = [*map(float, self._action(answer))], [answer["widget"] == one for one in self.widgets]
+        return np.array([*self.read(state, answer), *_own(state, action), *widgets]), _update(state, action)
+
+    def features(self, log: Log) -> np.ndarray:
+        """A row for each of the log's answers."""
+        columns, out = read_columns(log, ["skill", *self.columns]), np.empty((len(log), len(self.all_names)))
+        _describe(np.array(np.broadcast_arrays(*self._action(columns)), float), log.sequences, out)
+        for k, widget in enumerate(self.widgets, len(FEATURES)):
+            out[:, k] = columns["widget"] == widget
+        return out
+
+    def _action(self, answer: Answer) -> tuple[Any, ...]:
+        """Error, help, time in SDs, item, retries and seconds, of one action or many. A blank is nothing unusual."""
         seconds, error = answer.get("duration", np.nan), 1 - answer["correct"]
         mean, sd = by_label(lambda skill: self._timing.get(skill, self._timing[""]), answer["skill"]).T
         time = (np.log1p(seconds) - mean) / sd
         helped = error * (answer.get("help", answer.get("hints", 0)) > 0)
         retries, item = np.fmax(answer.get("retries", 0), 0), by_label(fingerprint, answer.get("item", ""))
-        totals = 1, error, helped, retries, np.fmax(seconds, 0)
-        return *totals, error, helped, np.where(time == time, time, 0)[()], item, retries
-
-    def read(self, state: Any, question: Answer) -> list[Any]:
-        answers, errors, helps, retries, seconds, last_errors, last_helps, _, last_items, _ = state
-        steps, item = answers + (answers == 0), by_label(fingerprint, question.get("item", ""))
-        return [
-            *(np.log1p(answers), errors / steps, sum(last_errors), helps / steps, sum(last_helps)),
-            *(np.log1p(retries / steps), np.log1p(seconds), sum(last == item for last in last_items) * (item != 0)),
-        ]
-
-    def step(self, state: Any, answer: Answer) -> tuple[np.ndarray, Any]:
-        """One action's features, and the state after it."""
-        return self._step(state, self.gains(answer), answer)
-
-    def features(self, log: Log) -> np.ndarray:
-        """A row for each of the log's answers."""
-        columns = read_columns(log, ["skill", *self.columns])
-        gains = self.gains(columns)
-        return self._step(self.states(log.sequences.previous, gains), gains, columns)[0]
-
-    def _step(self, state: Any, gains: tuple[Any, ...], answer: Answer) -> tuple[np.ndarray, Any]:
-        *_, helps, times, _, retries = after = self.add(state, gains)
-        own = helps[0], np.log1p(retries[0]), times[0], sum(times[:3]), sum(times)
-        features = [*self.read(state, answer), *own, *(answer["widget"] == widget for widget in self.widgets)]
-        found = np.empty((len(features), *np.shape(answer["correct"])))
-        for place, feature in enumerate(features):
-            found[place] = feature
-        return found.T, after
+        return error, helped, np.where(time == time, time, 0), item, retries, np.fmax(seconds, 0)
 
     @cached_property
     def _timing(self) -> dict[str, np.ndarray]:

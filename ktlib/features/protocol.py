@@ -138,4 +138,4 @@ def by_label(function: Callable[[str], Any], labels: Any) -> Any:
     """A function of one label, or of each in a column. A blank is ""."""
     if isinstance(labels, str):
         return function(labels)
-    return np.array([function(label) for label in [*labels.categories.tolist(), ""]])[labels.codes]
+    return np.array([function(label) for label in [*labels.categories.tolist(), ""]]).take(labels.codes, axis=0)

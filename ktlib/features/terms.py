@@ -2,28 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from ktlib.checks import check_choice, check_flags, check_number
 from ktlib.errors import LogError
-from ktlib.features.protocol import P_ITEM, Answer, check_feature
-from ktlib.features.running import Running
+from ktlib.features.protocol import P_ITEM, Answer, Feature, check_feature
+from ktlib.features.sums import sum_before
 
-GAINS: dict[str, Callable[[Answer], tuple[Any, ...]]] = {  # what an answer adds to each of a kind's sums
-    "T": lambda answer: (1,),
-    "S": lambda answer: (answer["correct"],),
-    "F": lambda answer: (1 - answer["correct"],),
-    "R": lambda answer: (answer["correct"], 1),
-    "surprise": lambda answer: (answer["correct"] - answer[P_ITEM],),
+GAINS: dict[str, Callable[[Answer], Any]] = {  # what an answer adds to each kind's sum, for one answer or for many
+    "T": lambda answer: 1,
+    "S": lambda answer: answer["correct"],
+    "F": lambda answer: 1 - answer["correct"],
+    "R": lambda answer: answer["correct"],
+    "surprise": lambda answer: answer["correct"] - answer[P_ITEM],
 }
 COUNTS = ("T", "S", "F")
 
 
 @dataclass(frozen=True)
-class Term(Running):
+class Term(Feature):
     """One built-in predictor, and the coefficient that multiplies it. For any other, write a `Feature`.
+
+    Its state is a running sum: each answer multiplies it by `decay`, and then adds its gain. R has a second sum, of
+    the answers' weights, by which the first is divided.
 
     Args:
         kind: "intercept"; "T", "S" or "F", the count of earlier answers, successes or failures; "R", the
@@ -67,13 +71,12 @@ class Term(Running):
         if (self.kind in ("column", "blank")) != (self.column is not None):
             raise LogError("Write a column's term as Term('column', column='its name').")
         weight = sum(float(self.decay) ** age for age in range(ghosts))  # ghosts enter R's denominator only
-        vars(self).update(
-            ghosts=ghosts,
-            start=(0.0, weight) if self.kind == "R" else (0.0,) if self.scope else (),
-            before=(self.column,) if self.column else (),
-            after=(P_ITEM,) if self.kind == "surprise" else (),
-            adds_up=self.kind in ("intercept", *COUNTS),
-        )
+        set_field = partial(object.__setattr__, self)
+        set_field("ghosts", ghosts)
+        set_field("start", (0.0, weight) if self.kind == "R" else 0.0)
+        set_field("before", (self.column,) if self.column else ())
+        set_field("after", (P_ITEM,) if self.kind == "surprise" else ())
+        set_field("adds_up", self.kind in ("intercept", *COUNTS))
         check_feature(self)
 
     @property
@@ -90,19 +93,20 @@ class Term(Running):
     def scope(self) -> str | None:
         return self.over if self.kind in GAINS else None
 
-    @property
-    def tunable(self) -> bool:
-        """Whether `tune_decays` tunes its decay."""
-        return bool(self.scope) and self.kind != "T" and not self.log
-
-    def gains(self, answer: Answer) -> tuple[Any, ...]:
-        return GAINS[self.kind](answer) if self.start else ()
+    def update(self, state: Any, answer: Answer) -> Any:
+        if self.kind == "R":
+            return self.decay * state[0] + answer["correct"], self.decay * state[1] + 1
+        return self.decay * state + GAINS[self.kind](answer)
 
     def read(self, state: Any, question: Answer) -> Any:
         if self.kind == "R":
             return state[0] / (state[1] + 1e-300)  # without ghosts, it starts at 0
-        if state:
-            return np.log1p(state[0]) if self.log else state[0]
         if self.column:
             return 1.0 * np.isnan(question[self.column]) if self.kind == "blank" else question[self.column]
-        return 1.0
+        return 1.0 if self.kind == "intercept" else np.log1p(state) if self.log else state
+
+    def values(self, parent: np.ndarray, columns: Answer) -> np.ndarray:
+        if not self.scope:
+            return np.full(len(parent), self.read(self.start, columns))
+        total = sum_before(parent, GAINS[self.kind](columns), self.decay)
+        return self.read((total, sum_before(parent, 1, self.decay, self.start[1])) if self.kind == "R" else total, {})

@@ -17,6 +17,7 @@ from ktlib.logs.labels import respelt
 from ktlib.logs.log import Log, Sequences, sequences_by, singles
 from ktlib.metrics import losses
 from ktlib.models import schema, storage
+from ktlib.models.shown import Shown
 from ktlib.models.tracker import Tracker
 from ktlib.paths import PathLike
 
@@ -25,11 +26,33 @@ KEYS = ["student", "skill", "correct", "source", "source_row"]  # the columns th
 
 
 class Model(ABC):
-    """A frozen description of a model."""
+    """A frozen description of a model.
+
+    `fit` returns a separate result, so one model can be fitted to many logs.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> isinstance(kt.BKT(), kt.Model), isinstance(kt.BKT().fit(log), kt.Fit)
+        (True, True)
+    """
 
     @abstractmethod
     def fit(self, log: Log) -> Fit:
-        """Estimate the parameters from a log."""
+        """Estimate the parameters from a log.
+
+        Args:
+            log: The training answers.
+
+        Returns:
+            The fitted model.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.skill_builder(scale=0.02)
+            >>> kt.BKT().fit(log).converged
+            True
+        """
 
     def __repr__(self) -> str:
         """The model's main arguments, and the options that are not at their defaults."""
@@ -42,7 +65,7 @@ class Model(ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(ABC):
+class Fit(Shown):
     """A fitted model.
 
     Attributes:
@@ -58,6 +81,13 @@ class Fit(ABC):
         columns: The training log's columns.
         skill_ids: Each skill's id, if the training log had both ids and names.
         seen: If students have effects: the training log, or once saved, what tells its answers from later ones.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.one_student([0, 1, 1])
+        >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+        >>> fit.n_answers, round(fit.loglik, 2)
+        (3, -2.06)
     """
 
     model: Model
@@ -75,19 +105,44 @@ class Fit(ABC):
 
     @property
     def aic(self) -> float:
+        """Akaike's criterion, 2 n_parameters - 2 loglik. Lower is better."""
         return losses.aic(self.loglik, self.n_parameters)
 
     @property
     def bic(self) -> float:
+        """The Bayesian criterion, n_parameters log(n_answers) - 2 loglik. Lower is better."""
         return losses.bic(self.loglik, self.n_parameters, self.n_answers)
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:
-        """The parameters that describe the whole log."""
+        """The parameters that describe the whole log.
+
+        Returns:
+            For a logistic model, a row per term: its mean `estimate`, `se`, and `sd` across skills or items. For BKT,
+            a row per parameter: its `mean`, `sd`, `min` and `max` across skills.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> fit.summary()["mean"].to_dict()
+            {'initial': 0.5, 'learn': 0.2, 'guess': 0.2, 'slip': 0.1}
+        """
 
     @abstractmethod
     def parameters(self) -> pd.DataFrame:
-        """Every estimate but the students': parameter, skill, level and value. Blank means "all"."""
+        """Every estimate but the students'.
+
+        Returns:
+            A row for each: `parameter`, `skill`, `level` and `value`. A blank label means "all".
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> fit.parameters()["parameter"].tolist()
+            ['initial', 'learn', 'guess', 'slip']
+        """
 
     def predict(self, log: Log, history: Log | None = None, students: Students = "online") -> pd.DataFrame:
         """`p_correct` for each row of `log.frame`, from that student's earlier answers only.
@@ -98,6 +153,17 @@ class Fit(ABC):
             students: For a model with a student effect. "online" learns each student's from their earlier
                 answers. "average" holds it at 0. "fitted" uses the one from training, which drew on all of that
                 student's training answers: `in_sample` marks the rows that are not later than those.
+
+        Returns:
+            A row for each answer: which one it is, `p_correct` and `new_skill`. BKT adds `known_before` and
+            `known_after`, and a logistic model with items adds `new_item`.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> fit.predict(log)["p_correct"].round(2).tolist()
+            [0.55, 0.4, 0.7]
         """
         self.effects(students)
         whole: Log = self.matched(log)
@@ -119,19 +185,51 @@ class Fit(ABC):
         return self.students["effect"]
 
     def tracker(self, log: Log | None = None, students: Students = "online") -> Tracker:
-        """A live tracker, which starts afresh or from the answers in `log`."""
+        """A live tracker, which starts afresh or from the answers in `log`.
+
+        Args:
+            log: Earlier answers to start from.
+            students: How a student effect is used: "online", "average" or "fitted", as in `predict`.
+
+        Returns:
+            A new tracker. It shares no state with any other.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> fit.tracker(log).state()["answers"].tolist()
+            [3]
+        """
         tracker = self._tracker(students, self.effects(students).to_dict())
         if log is not None:
             tracker.replay(log)
         return tracker
 
     def save(self, path: PathLike, students: bool = False) -> None:
-        """Write JSON that `ktlib.load` reads. It holds students' ids and effects only if you ask."""
+        """Write JSON that `ktlib.load` reads. A model with a class or a feature of your own is refused.
+
+        Args:
+            path: The file. It is replaced whole, or not at all.
+            students: Keep the training students' ids and effects, which `students="fitted"` needs.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> import pathlib, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     fit.save(pathlib.Path(folder, "saved.json"))
+            ...     loaded = kt.load(pathlib.Path(folder, "saved.json"))
+            >>> loaded.model == fit.model
+            True
+        """
         storage.write(
             path, "model", schema.encode(replace(self, seen=self._seen()) if students else self.without_students())
         )
 
     def without_students(self) -> Self:
+        """This fit, with no student's id or effect."""
         return replace(self, students=None, seen=None)
 
     def trained_on(self, log: Log) -> Self:
@@ -181,9 +279,9 @@ class Fit(ABC):
     @abstractmethod
     def _tracker(self, students: Students, effects: dict[str, float]) -> Tracker: ...
 
-    def __repr__(self) -> str:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         stopped = "" if self.converged else ", NOT CONVERGED"
-        return f"<Fit of {self.model!r}: log-likelihood {self.loglik:,.2f}, AIC {self.aic:,.1f}{stopped}>"
+        return f"Fit of {self.model!r}: log-likelihood {self.loglik:,.2f}, AIC {self.aic:,.1f}{stopped}", self.summary()
 
 
 def check_log(log: Log) -> Log:

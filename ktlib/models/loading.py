@@ -9,11 +9,37 @@ from ktlib.paths import PathLike
 
 
 def load(path: PathLike) -> Fit | Tracker:
-    """Open a fit or a tracker that any release saved."""
+    """Open a fit or a tracker that any release saved.
+
+    It runs nothing from the file.
+
+    Args:
+        path: A file that `Fit.save` or `Tracker.save` wrote.
+
+    Returns:
+        The fit or the tracker.
+
+    Raises:
+        LogError: If the file is damaged, or is from a later version.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.one_student([0, 1, 1])
+        >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.save(pathlib.Path(folder, "saved.json"))
+        ...     loaded = kt.load(pathlib.Path(folder, "saved.json"))
+        >>> loaded.loglik == fit.loglik
+        True
+    """
     try:
         content = storage.read(path)
         if content["type"] == "tracker":
-            return Tracker._from_record(**schema.fields_of(content))
+            saved = schema.fields_of(content)
+            tracker = schema.decode(saved["fit"])._tracker(saved["students"], saved["effects"])
+            tracker._resume(schema.decode(saved["states"]), saved["seen"], saved["across_skills"])
+            return tracker
         if not isinstance(fit := schema.decode(content), Fit):
             raise KeyError(content["type"])
     except LogError:

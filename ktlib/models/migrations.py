@@ -82,7 +82,7 @@ def _sums_by_term(terms: list[dict[str, Any]], scope: str, answers: int, *sums: 
     """The sums of all the terms over a scope stood in one list."""
     kinds = [term["kind"] for term in terms if term["over"] == scope and term["kind"] not in ("intercept", "column")]
     each = iter(sums)
-    return [answers, *([next(each) for _ in range(1 + (kind == "R"))] for kind in kinds)]
+    return [answers, *([next(each), next(each)] if kind == "R" else next(each) for kind in kinds)]
 
 
 def _windows(context: list[float]) -> list[Any]:
@@ -91,7 +91,7 @@ def _windows(context: list[float]) -> list[Any]:
         return []
     places = [5 + 4 * (int(context[0] - 1 - age) % 8) for age in range(8)]
     errors, helps, times, items = ([context[place + k] for place in places] for k in range(4))
-    return [*context[:5], errors[:5], helps, times[:5], items[:5], [0]]
+    return [*context[:5], errors[:5], helps, times[:4], items[:5]]
 
 
 MIGRATIONS = {1: _from_1}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import difflib
 import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,9 +16,10 @@ from ktlib.errors import LogError, suggest
 from ktlib.features.protocol import LABELS
 from ktlib.logs import identity
 from ktlib.logs.labels import Vocabulary
-from ktlib.logs.log import SKILL_SEPARATOR, Log, as_label, single_skills
+from ktlib.logs.log import OPTIONAL, SKILL_SEPARATOR, Log, as_label, single_skills
 from ktlib.models import schema, storage
 from ktlib.models.columns import require
+from ktlib.models.shown import Shown
 from ktlib.paths import PathLike
 
 if TYPE_CHECKING:
@@ -26,16 +27,28 @@ if TYPE_CHECKING:
 
 Given = dict[str, Any]  # what is known of an answer besides its student, skill and outcome
 Key = tuple[str, str, str]
-ROLES = ("item", "time", "duration", "hints", "retries", "help", "widget")
 _OUTCOMES = {0: 0, 1: 1}  # True, 1.0 and numpy's scalars hash alike
 _LOCK = threading.Lock()  # one for all, so that a tracker can still be copied
 
 
-class Tracker(ABC):
+class Tracker(Shown):
     """Follows students as they answer. Make one with `fit.tracker()`. Threads may share it.
 
     A state is a list under the key (student, scope, label), such as ("s01", "skill", "fractions"). That of a skill
     starts with its count of answers. The scope "effect" holds what has been learned of the student's effect.
+
+    Attributes:
+        fit: The fitted model, which tracking never changes.
+        students: How it uses a student effect, as in `Fit.predict`.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.one_student([0, 1, 1])
+        >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+        >>> tracker = fit.tracker()
+        >>> tracker.update("al", log.skills[0], correct=False)
+        >>> round(tracker.predict("al", log.skills[0]), 2)
+        0.4
     """
 
     _students: Vocabulary
@@ -47,13 +60,30 @@ class Tracker(ABC):
         self._online = students == "online" and bool(fit.student_sd)
         self._before = tuple(dict.fromkeys(before))  # the context that a prediction needs
         self._after = tuple(dict.fromkeys((*self._before, *after)))  # and that an update needs
-        self._accepted = {*ROLES, *self._after, *(fit.columns or ())}
+        self._accepted = {*OPTIONAL, *self._after, *(fit.columns or ())}
         self._labels = {column: Vocabulary(column, known) for column, known in fit.known_labels().items()}
         self._parsed: dict[str, tuple[str, ...]] = {}
-        self._resume({}, {}, across_skills=True)
+        self._resume([], {}, across_skills=True)
 
     def update(self, student: Any, skill: Any, correct: Any, **context: Any) -> None:
-        """Record an answer. Pass `item=`, `duration=`, `hints=` and the like if the model uses them."""
+        """Record an answer.
+
+        Args:
+            student: The student's id. A new one starts afresh.
+            skill: A skill's label, or a list of them for an answer with several.
+            correct: True or 1 if it was right, and False or 0 if not.
+            **context: The answer's other columns that the model uses, such as `item=`, `duration=` and `hints=`.
+                None stands for a blank.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> tracker = fit.tracker()
+            >>> tracker.update("al", log.skills[0], correct=True)
+            >>> tracker.state()["known"].round(2).tolist()
+            [0.85]
+        """
         outcome = _OUTCOMES.get(correct)
         if outcome is None:
             raise LogError(f"correct must be True, False, 1 or 0, not {correct!r}.")
@@ -65,13 +95,45 @@ class Tracker(ABC):
             self._update(student, skills, outcome, given)
 
     def predict(self, student: Any, skill: Any, **context: Any) -> float:
-        """The probability that the student's next answer on this skill is right."""
+        """The probability that the student's next answer on this skill is right.
+
+        It records nothing.
+
+        Args:
+            student: The student's id.
+            skill: A skill's label, or a list of them for an answer with several.
+            **context: What the model uses that is known before the answer, such as `item=`.
+
+        Returns:
+            The `p_correct` that `Fit.predict` gives after the same answers.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> tracker = fit.tracker()
+            >>> round(tracker.predict("al", log.skills[0]), 2)
+            0.55
+        """
         skills, given = self._skills(skill), self._given(context, self._before)
         with _LOCK:
             return float(self._predict(self._students.match(_student(student)), skills, given))
 
     def replay(self, log: Log) -> None:
-        """Record a log's answers, less those that an earlier replay has recorded."""
+        """Record a log's answers, less those that an earlier replay has recorded.
+
+        Args:
+            log: The answers, with the columns that the model uses.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> tracker = fit.tracker()
+            >>> tracker.replay(log)
+            >>> tracker.state()["answers"].tolist()
+            [3]
+        """
         log = self.fit.matched(log)
         require(log, self._after)
         with _LOCK:
@@ -88,9 +150,21 @@ class Tracker(ABC):
             self._students = Vocabulary("student", [*self._students.known, *log.students])
 
     def state(self, threshold: float | None = None) -> pd.DataFrame:
-        """A row per student and skill: the answers so far, `p_correct` for a typical next item, and `new_skill`.
+        """Where every student stands.
 
-        BKT models add `known`, and `mastered`: `known` has reached `threshold` (0.95), and the latest answer is right.
+        Args:
+            threshold: For BKT models, the P(known) that counts as mastery. The default is 0.95.
+
+        Returns:
+            A row per student and skill: the `answers` so far, `p_correct` for a typical next item, and `new_skill`.
+            BKT models add `known`, and `mastered`: `known` has reached the threshold, and the latest answer is right.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> fit.tracker(log).state(threshold=0.9)["mastered"].tolist()
+            [True]
         """
         now, typical = self._snapshot(), self._typical()
         keys = sorted(key for key in now._states if key[1] == "skill")
@@ -102,7 +176,22 @@ class Tracker(ABC):
         return table.assign(**now._knowledge(keys, threshold), new_skill=~table["skill"].isin(self.fit.skills.index))
 
     def save(self, path: PathLike) -> None:
-        """Write the model and every student's state, ids included. `ktlib.load` resumes from it."""
+        """Write the model and every student's state, ids included. `ktlib.load` resumes from it.
+
+        Args:
+            path: The file. It is replaced whole, or not at all.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> import pathlib, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     fit.tracker(log).save(pathlib.Path(folder, "saved.json"))
+            ...     loaded = kt.load(pathlib.Path(folder, "saved.json"))
+            >>> loaded.state()["answers"].tolist()
+            [3]
+        """
         now = self._snapshot()
         record = {
             "type": "tracker",
@@ -115,18 +204,15 @@ class Tracker(ABC):
         }
         storage.write(path, "tracker", record)
 
-    @staticmethod
-    def _from_record(
-        fit: dict, students: Students, effects: dict[str, float], across_skills: bool, seen: dict, states: list
-    ) -> Tracker:
-        tracker = schema.decode(fit)._tracker(students, effects)
-        found = {(student, scope, label): state for student, scope, label, *state in schema.decode(states)}
-        tracker._resume(found, seen, across_skills)
-        return tracker
+    def _resume(self, states: Iterable[tuple], seen: dict[str, list], across_skills: bool) -> None:
+        self._states = {(student, scope, label): state for student, scope, label, *state in states}
+        self._seen, self._across_skills = seen, across_skills
+        self._students = Vocabulary("student", [*self._effects, *(key[0] for key in self._states)])
 
-    def _resume(self, states: dict[Key, list[Any]], seen: dict[str, list], across_skills: bool) -> None:
-        self._states, self._seen, self._across_skills = states, seen, across_skills
-        self._students = Vocabulary("student", [*self._effects, *(key[0] for key in states)])
+    def _shown(self) -> tuple[str, None]:
+        """No table, since each of its rows would name a student."""
+        students = {student for student, _, _ in list(self._states)}
+        return f"Tracker of {self.fit.model!r}, following {len(students):,} student{'s' * (len(students) != 1)}", None
 
     def _snapshot(self) -> Self:
         with _LOCK:

@@ -144,11 +144,13 @@ def test_item_rpfa_is_no_worse_than_best_lr(real, name):
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_on_small_exports_item_rpfa_is_within_chance_of_best_lr_or_better(exports, name):
+def test_on_small_exports_item_rpfa_is_about_as_good_as_best_lr_or_better(exports, name):
+    """The margin is fixed. One taken from the scores' intervals would widen as they grew noisier."""
     log = kt.read_log(exports / name, kc_model=EXPORTS[name])
     scores = kt.cross_validate({"baseline": kt.BestLR(), "ours": kt.ItemRPFA()}, log, min(5, len(log.students)))
-    gaps = scores.differences().query("model == 'ours'").set_index("measure")
-    assert gaps.loc["log_loss", "low"] < 0 < gaps.loc["auc_pooled", "high"]
+    summary = scores.summary()[["log_loss", "auc_pooled"]]
+    gain = summary.loc["ours"] - summary.loc["baseline"]
+    assert gain["log_loss"] < 0.005 and gain["auc_pooled"] > -0.005
 
 
 def test_terms_across_skills_are_refused_where_they_could_leak(tmp_path):

@@ -22,13 +22,13 @@ def test_files_of_every_released_version_still_open(path):
     """expected.csv holds simulated answers, and what each saved file made of them when it was written."""
     rows, found = pd.read_csv(path.parent / "expected.csv"), kt.load(path)
     if isinstance(found, kt.Tracker):
-        p = [found.predict(row["student"], row["skill"], item=row["item"]) for row in rows.to_dict("records")]
+        p = [found.predict(row.student, row.skill, item=row.item, widget=row.widget) for row in rows.itertuples()]
     else:
         p = found.predict(kt.read_log(rows, keep=KEEP), students="average").sort_values("source_row")["p_correct"]
     np.testing.assert_allclose(p, rows[f"p {path.stem}"], rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", ["bkt_tracker", "logistic_tracker", "mixed_tracker", "ability_tracker"])
+@pytest.mark.parametrize("name", [path.stem for path in sorted(SAVED.glob("version-1/*_tracker.json"))])
 def test_a_version_1_tracker_carries_on_as_it_was(name, tmp_path):
     """The expected state is the one that version 1 reached, after the answers in expected.csv."""
     folder = SAVED / "version-1"

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ktlib.features.context import Context
 from ktlib.features.links import Links
-from ktlib.features.running import sum_before
+from ktlib.features.sums import sum_before
 from ktlib.logs.log import Log
 from ktlib.models.base import KEYS, Fit, Students, long_form, lookup, own_runs, parameter_table, unseen
 from ktlib.models.bkt import mastery
@@ -70,13 +70,42 @@ class BKTFit(Fit):
         """`known_given_later_answers`: P(known at each answer), given the student's whole sequence.
 
         It describes the past, and must never be scored as a prediction.
+
+        Args:
+            log: The answers.
+            students: How a student effect is used: "online", "average" or "fitted", as in `predict`.
+
+        Returns:
+            A row for each row of `log.frame`.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> fit.smooth(log)["known_given_later_answers"].round(2).tolist()
+            [0.32, 0.83, 0.92]
         """
         links = Links.of(self.matched(log), self.q_matrix)
         (known,) = self._over_abilities(links, students, hindsight=True).values()
         return log.frame[KEYS].assign(known_given_later_answers=links.mean(known))
 
     def predict_skills(self, log: Log, students: Students = "online") -> pd.DataFrame:
-        """`known_before` and `known_after` for each skill of each answer, under `q_matrix`. `predict` averages them."""
+        """`known_before` and `known_after` for each skill of each answer, under `q_matrix`. `predict` averages them.
+
+        Args:
+            log: The answers.
+            students: How a student effect is used: "online", "average" or "fitted", as in `predict`.
+
+        Returns:
+            A row for each skill of each answer.
+
+        Example:
+            >>> import ktlib as kt
+            >>> log = kt.simulate.one_student([0, 1, 1])
+            >>> fit = kt.BKT(fixed={"initial": 0.5, "learn": 0.2, "guess": 0.2, "slip": 0.1}).fit(log)
+            >>> fit.predict_skills(log)["known_before"].round(2).tolist()
+            [0.5, 0.29, 0.72]
+        """
         links = Links.of(self.matched(log), self.q_matrix)
         columns = self._over_abilities(links, students)
         return links.log.frame[KEYS].assign(known_before=columns["known_before"], known_after=columns["known_after"])
@@ -98,18 +127,17 @@ class BKTFit(Fit):
             only_errors = (log.correct == 0) & (sum_before(log.sequences.previous, log.correct) == 0)
             if only_errors.any():
                 traced = self.predict_skills(log.subset(only_errors))
-                flags["mastered_by_errors"] |= flags.index.isin(
-                    traced["skill"][traced["known_after"] >= mastery.THRESHOLD]
-                )
+                reached = traced["skill"][traced["known_after"] >= mastery.THRESHOLD]
+                flags["mastered_by_errors"] |= flags.index.isin(reached)
         return replace(self, skills=self.skills.assign(**flags))
 
     def trace(self, log: Log, ability: Any = 0.0) -> Traced:
         """The recursion over a log whose answers have one skill each."""
         skill = log.labels("skill")
         columns: dict[str, Any] = dict(self.population)
-        columns |= {
-            name: lookup(self.by_skill[name], skill, columns[name]) for name in PARAMETERS if self._varies(name)
-        }
+        for name, values in self.by_skill.items():
+            if (values != columns[name]).any():
+                columns[name] = lookup(values, skill, columns[name])
         for name, column in self.by.items():
             levels = class_labels(log, column)
             codes, pairs = pd.factorize(skill.codes.astype(np.int64) << 32 | levels.codes.astype(np.int64) + 1)
@@ -147,9 +175,6 @@ class BKTFit(Fit):
         if len(absent := held.drop(table.index, errors="ignore")):
             table = pd.concat([table, absent.clip(EDGE, 1 - EDGE)])
         return table.fillna(self.population)
-
-    def _varies(self, name: str) -> bool:
-        return name in self.skills or name in getattr(self.model, "fixed", {})
 
     @cached_property
     def by_class(self) -> dict[tuple[str, str, str], float]:

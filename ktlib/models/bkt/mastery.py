@@ -1,18 +1,11 @@
 """When a skill counts as mastered, and the skills on which P(known) is a poor guide to that."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ktlib.models.bkt.recursion import emissions, observe, transition
 
 THRESHOLD, LONG_RUN = 0.95, 20
-
-
-def mastered(known: Any, latest_right: Any, threshold: float = THRESHOLD) -> Any:
-    """Mastery needs evidence. The chance to learn can lift P(known) past any threshold on errors alone."""
-    return (known >= threshold) & (latest_right == 1)
 
 
 def flags(parameters: pd.DataFrame) -> pd.DataFrame:

@@ -58,6 +58,13 @@ class BKT(Model):
         context: Make guess and slip logistic functions of what is known before the answer, within the caps.
         starts: How many starting points each skill gets. The default is four conventional ones. Maximum
             likelihood with a cap above 0.5 adds their mirror image, in which knowing a skill hurts.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> fit = kt.BKT(max_guess=0.3, max_slip=0.1).fit(log)
+        >>> bool(fit.skills["slip"].max() <= 0.1)
+        True
     """
 
     priors: Literal["dirichlet"] | None = "dirichlet"
@@ -197,23 +204,18 @@ class _Estimation:
     def _shifts(self, problem: Problem) -> dict[str, Any]:
         if self.model.student_effect:
             found, ability = shifts.with_ability(self.log, self.layout, problem.free, self.theta)
-            fields = {
-                "student_sd": float(found.extra[0]),
-                "students": pd.DataFrame({"effect": ability}, self.log.students),
-            }
+            students = pd.DataFrame({"effect": ability}, self.log.students)
+            fields = {"student_sd": float(found.extra[0]), "students": students}
         elif self.model.context:
             context = Context.of(self.log)
             x = pd.DataFrame(context.features(self.log), columns=context.all_names)[context.names(earlier_only=True)]
             x = x.loc[:, x.std(ddof=0) > 1e-9]
             mean, sd = x.mean(), x.std(ddof=0)
-            caps = np.fmax(self.high, np.nanmax(self.held, axis=0, initial=0))[
-                [GUESS, SLIP]
-            ]  # a fixed value may be higher
+            caps = np.nanmax([self.high, *self.held], axis=0)[[GUESS, SLIP]]  # a fixed value may be above its cap
             standard = ((x - mean) / sd).to_numpy()[self.layout.tree.row]
             found = shifts.with_context(self.layout, problem.free, self.theta, standard, caps)
-            weights = pd.DataFrame(found.extra.reshape(2, -1).T, x.columns, ["guess weight", "slip weight"]).div(
-                sd, axis=0
-            )
+            unscaled = found.extra.reshape(2, -1) / sd.to_numpy()
+            weights = pd.DataFrame(unscaled.T, x.columns, ["guess weight", "slip weight"])
             weights.loc["intercept"] = -(mean @ weights)
             fields = {"context": context, "weights": weights.rename_axis("feature"), "caps": tuple(caps.tolist())}
         else:
@@ -232,13 +234,9 @@ class _Estimation:
         skills["on_bound"] = capped[:, [GUESS, SLIP]].any(axis=1)
         skills["converged"] = self.converged
         if self.model.by:
-            classes = {
-                "parameter": np.array(PARAMETERS)[layout.kind[shared:]],
-                "skill": skills.index[layout.skill[shared:]],
-            }
-            fields["classes"] = parameter_table(
-                pd.DataFrame({**classes, "level": layout.levels, "value": self.theta[shared:]})
-            )
+            names, owners = np.array(PARAMETERS)[layout.kind[shared:]], skills.index[layout.skill[shared:]]
+            classes = {"parameter": names, "skill": owners, "level": layout.levels, "value": self.theta[shared:]}
+            fields["classes"] = parameter_table(pd.DataFrame(classes))
         return BKTFit(
             model=self.model,
             n_parameters=n_parameters,

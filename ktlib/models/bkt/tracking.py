@@ -9,7 +9,7 @@ import numpy as np
 from ktlib.checks import check_number
 from ktlib.models.base import Students
 from ktlib.models.bkt.layout import ITEM_PAIR, columns_of, pair_label
-from ktlib.models.bkt.mastery import THRESHOLD, mastered
+from ktlib.models.bkt.mastery import THRESHOLD
 from ktlib.models.bkt.recursion import PARAMETERS, observe, transition
 from ktlib.models.bkt.shifts import LEVELS, LOG_WEIGHTS
 from ktlib.models.tracker import Given, Key, Tracker, as_answer, label
@@ -22,7 +22,7 @@ ANSWERS, LATEST, KNOWN, UNKNOWN, ITEM, CONTEXT = range(6)
 
 class BKTTracker(Tracker):
     """A skill's state holds the count of answers, the latest outcome, `known`, `unknown`, the latest item, and
-    then the context's state.
+    then the state of the contextual features.
 
     To learn a student's effect, `known` and `unknown` are lists with an entry for each level of ability, and the
     effect's state holds each level's log-probability, up to a constant.
@@ -99,8 +99,9 @@ class BKTTracker(Tracker):
         return state, [initial, learn, guess, slip, forget]
 
     def _knowledge(self, keys: list[Key], threshold: float | None) -> dict[str, Any]:
+        """Mastery needs a right answer, since the chance to learn can lift P(known) past any threshold on errors."""
         threshold = THRESHOLD if threshold is None else threshold
         check_number("threshold", threshold, 0, 1)
         known = np.minimum([self._expected(key[0], key[2:], self._states[key][KNOWN]) for key in keys], 1.0)
         latest = np.array([self._states[key][LATEST] for key in keys])
-        return {"known": known, "mastered": mastered(known, latest, threshold)}
+        return {"known": known, "mastered": (known >= threshold) & (latest == 1)}

@@ -36,8 +36,8 @@ class Target:
         gradient = score(crossing.rows, x, effects, p)[1]
         self.sums = curvature(crossing.rows, x, p)
         self.student_sums = np.bincount(crossing.pattern.student, self.sums[0][0])
-        self.linear = self.both(gradient + self.times(effects))
-        self.coupling = np.array([self.both(self.times(crossing.spread(unit))) for unit in np.eye(len(x))])
+        self.linear = self.by_position(gradient + self.times(effects))
+        self.coupling = np.array([self.by_position(self.times(crossing.spread(unit))) for unit in np.eye(len(x))])
 
     def times(self, effects: np.ndarray) -> np.ndarray:
         """Z'WZ effects."""
@@ -47,7 +47,7 @@ class Target:
         skills = np.array([np.bincount(at.skill, sums) for sums in pairs * theta[at.student]]).T
         return np.append(students, skills + np.einsum("jab,jb->ja", blocks, b))
 
-    def both(self, by_effects: np.ndarray) -> np.ndarray:
+    def by_position(self, by_effects: np.ndarray) -> np.ndarray:
         """A gradient in the effects as a gradient in the position."""
         return np.append(by_effects, by_effects[self.crossing.students :].reshape(-1, len(self.x)).sum(axis=0))
 
@@ -88,7 +88,9 @@ class Whitening:
 
     def whiten(self, position: np.ndarray) -> np.ndarray:
         target = self.target
-        return self.forward(target.both(target.times(target.effects(position))) + self.pull(position)) - self.centre
+        return (
+            self.forward(target.by_position(target.times(target.effects(position))) + self.pull(position)) - self.centre
+        )
 
     def pull(self, position: np.ndarray) -> np.ndarray:
         """The prior's precision times a position."""
@@ -161,7 +163,7 @@ class Chain:
     def _state(self, whitening: Whitening, z: np.ndarray) -> State:
         target, position = self.target, whitening.position(z)
         loglik, gradient = score(target.crossing.rows, target.x, target.effects(position), self.p)
-        return State(whitening, z, position, loglik, target.both(gradient))
+        return State(whitening, z, position, loglik, target.by_position(gradient))
 
     def _hamiltonian(self) -> float:
         state, momentum = self.state, self.rng.normal(size=len(self.state.z))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from ktlib.models.base import Fit, Students, long_form, lookup, own_runs, parame
 from ktlib.models.logistic import online
 from ktlib.models.logistic.design import Design, columns_needed, is_intercept, needs_difficulty, per_skill
 from ktlib.models.schema import saved_as
-from ktlib.models.tracker import Given, Key, Tracker, as_answer
+from ktlib.models.tracker import Given, Tracker, as_answer
 
 
 @saved_as("logistic_fit")
@@ -106,42 +107,42 @@ class LogisticTracker(Tracker):
         super().__init__(fit, students, effects, *columns_needed(fit.terms))
         self._prior = [0.0, (fit.student_sd or 0.0) ** 2]
         self._constant, addends = fit.linear_form()
-        self._features: dict[str | None, list[Feature]] = {"skill": []}
+        self._starts: dict[str | None, list[Any]] = {"skill": [0]}
+        self._updates: dict[str | None, list[tuple[int, Callable[..., Any]]]] = {"skill": []}
         self._addends = []
         for (term, usual, own), typical in zip(addends, fit.coefficients["typical"].tolist(), strict=True):
-            (features := self._features.setdefault(term.scope, [])).append(term)
-            self._addends.append((term, term.scope, len(features), per_skill(term), typical, usual, own.to_dict()))
-        self._starts = {scope: [0, *(one.start for one in features)] for scope, features in self._features.items()}
-        self._wider = [scope for scope in ("item", "student") if scope in self._features]
+            place = len(start := self._starts.setdefault(term.scope, [0]))
+            start.append(term.start)
+            self._updates.setdefault(term.scope, []).append((place, term.update))
+            self._addends.append((term, term.scope, place, per_skill(term), typical, usual, own.to_dict()))
+        self._wider = [scope for scope in ("item", "student") if scope in self._starts]
         self._expected = dict(fit.items.get("expected", {}).items()) if fit.items is not None else {}
 
     def _answer(self, given: Given, columns: tuple[str, ...]) -> Given:
-        answer = as_answer(given, columns) if columns else {}
-        if self._expected:
-            answer[P_ITEM] = self._expected.get(answer.get("item"), self.fit.share_right)
-        return answer
+        answer = as_answer(given, columns)
+        return answer | {P_ITEM: self._expected.get(answer.get("item"), self.fit.share_right)}
 
     def _update(self, student: str, skills: tuple[str, ...], correct: int, given: Given) -> None:
-        answer = self._answer(given, self._after)
+        answer = self._answer(given, self._after) if self._after else {}
         answer["correct"] = correct
-        new: dict[Key, list[Any]] = {}  # so that a feature that fails changes nothing
         if self._online:
             key, eta = self._effect_key(student, skills), self._log_odds(student, skills, answer)
             mean, variance = self._states.get(key, self._prior)
-            new[key] = list(online.learn(mean, variance, eta, correct))
-        keys = [(student, "skill", skill) for skill in skills]
+            self._states[key] = list(online.learn(mean, variance, eta, correct))
+        for skill in skills:
+            self._advance((student, "skill", skill), answer)
         for scope in self._wider:
             if scope == "student" or answer["item"]:
-                keys.append((student, scope, answer.get(scope, "")))
-        for key in keys:
-            state = new[key] = (self._states.get(key) or self._starts[key[1]]).copy()
-            state[0] += 1
-            for place, feature in enumerate(self._features[key[1]], 1):
-                state[place] = feature.update(state[place], answer)
-        self._states.update(new)
+                self._advance((student, scope, answer.get(scope, "")), answer)
+
+    def _advance(self, key: tuple[str, str, str], answer: Given) -> None:
+        state = self._states.get(key) or self._states.setdefault(key, self._starts[key[1]].copy())
+        state[0] += 1
+        for place, update in self._updates[key[1]]:
+            state[place] = update(state[place], answer)
 
     def _predict(self, student: str, skills: tuple[str, ...], given: Given) -> float:
-        eta = self._log_odds(student, skills, self._answer(given, self._before))
+        eta = self._log_odds(student, skills, self._answer(given, self._before) if self._before else given)
         if self._online:
             mean, variance = self._states.get(self._effect_key(student, skills), self._prior)
             eta = online.adjust(mean, variance, eta)
@@ -161,5 +162,5 @@ class LogisticTracker(Tracker):
                 state = scope and self._states.get((student, scope, label))
                 value = term.read(state[place] if state else term.start, question)
                 value = (value if value == value else typical) * own.get(item if term.by == "item" else skill, usual)
-                eta += value / len(skills) if for_each_skill and not term.adds_up else value
+                eta += value if term.adds_up or not for_each_skill else value / len(skills)
         return eta

@@ -45,6 +45,11 @@ class LogisticModel(Model):
     tune_decays: bool = False
     shrinkage: float | None = None
 
+    def __init_subclass__(cls) -> None:
+        """Put the explanation of the options wherever a model's docstring has {options}."""
+        options = (LogisticModel.__doc__ or "").partition("Args:")[2].strip()
+        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{options}", options)
+
     @abstractmethod
     def predictors(self) -> Sequence[Feature]:
         """The terms besides each skill's intercept."""
@@ -93,7 +98,18 @@ class LogisticModel(Model):
 @saved_as("logistic")
 @dataclass(frozen=True, repr=False)
 class Logistic(LogisticModel):
-    """Your own model: an intercept for each skill, and the terms that you list."""
+    """Your own model: an intercept for each skill, and the terms that you list.
+
+    Args:
+        terms: A list of `Term`s, and of any `Feature`s of your own.
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> kt.Logistic([kt.Term("R", 0.7), kt.Term("T", log=True)]).fit(log).summary().index.tolist()
+        ['intercept', 'R(0.7)', 'log T', 'student']
+    """
 
     terms: Sequence[Feature]
 
@@ -112,7 +128,20 @@ class Logistic(LogisticModel):
 @saved_as("afm")
 @dataclass(frozen=True, repr=False)
 class AFM(LogisticModel):
-    """The Additive Factors Model: logit p = θ + β + γT."""
+    """The Additive Factors Model: logit p = θ + β + γT.
+
+    T counts the student's earlier answers on the skill.
+    θ is the student's effect. The other coefficients are the skill's.
+
+    Args:
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> kt.AFM().fit(log).summary().index.tolist()
+        ['intercept', 'T', 'student']
+    """
 
     def predictors(self) -> Sequence[Feature]:
         return [Term("T")]
@@ -121,7 +150,22 @@ class AFM(LogisticModel):
 @saved_as("pfa")
 @dataclass(frozen=True, repr=False)
 class PFA(LogisticModel):
-    """Performance Factors Analysis: logit p = θ + β + αS + ρF."""
+    """Performance Factors Analysis: logit p = θ + β + αS + ρF.
+
+    S and F count the student's earlier successes and failures on the skill.
+    θ is the student's effect. The other coefficients are the skill's.
+
+    Args:
+        success_decay: In S, the weight of each answer relative to the next one. 1 forgets nothing.
+        failure_decay: The same for F.
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> kt.PFA().fit(log).summary().index.tolist()
+        ['intercept', 'S', 'F', 'student']
+    """
 
     success_decay: float = 1.0
     failure_decay: float = 1.0
@@ -133,7 +177,20 @@ class PFA(LogisticModel):
 @saved_as("s_only")
 @dataclass(frozen=True, repr=False)
 class SOnly(LogisticModel):
-    """The count of successes alone: logit p = θ + β + αS."""
+    """The count of successes alone: logit p = θ + β + αS.
+
+    θ is the student's effect. The other coefficients are the skill's.
+
+    Args:
+        decay: In S, the weight of each answer relative to the next one. 1 forgets nothing.
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> kt.SOnly().fit(log).summary().index.tolist()
+        ['intercept', 'S(0.7)', 'student']
+    """
 
     decay: float = 0.7
 
@@ -144,7 +201,21 @@ class SOnly(LogisticModel):
 @saved_as("r_only")
 @dataclass(frozen=True, repr=False)
 class ROnly(LogisticModel):
-    """The share of successes alone: logit p = θ + β + δR."""
+    """The share of successes alone: logit p = θ + β + δR.
+
+    θ is the student's effect. The other coefficients are the skill's.
+
+    Args:
+        decay: In R, the weight of each answer relative to the next one. 1 forgets nothing.
+        ghosts: Failures imagined before the first answer, so that one success does not make R equal 1.
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> kt.ROnly().fit(log).summary().index.tolist()
+        ['intercept', 'R(0.7)', 'student']
+    """
 
     decay: float = 0.7
     _: KW_ONLY
@@ -157,7 +228,21 @@ class ROnly(LogisticModel):
 @saved_as("rafm")
 @dataclass(frozen=True, repr=False)
 class RAFM(ROnly):
-    """AFM with the share of successes: logit p = θ + β + δR + γT."""
+    """AFM with the share of successes: logit p = θ + β + δR + γT.
+
+    θ is the student's effect. The other coefficients are the skill's.
+
+    Args:
+        decay: In R, the weight of each answer relative to the next one. 1 forgets nothing.
+        ghosts: Failures imagined before the first answer, so that one success does not make R equal 1.
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> kt.RAFM().fit(log).summary().index.tolist()
+        ['intercept', 'R(0.7)', 'T', 'student']
+    """
 
     def predictors(self) -> Sequence[Feature]:
         return [*super().predictors(), Term("T")]
@@ -166,7 +251,23 @@ class RAFM(ROnly):
 @saved_as("rpfa")
 @dataclass(frozen=True, repr=False)
 class RPFA(LogisticModel):
-    """Recent-Performance Factors Analysis: logit p = θ + β + δR + ρF. The default decays are the paper's."""
+    """Recent-Performance Factors Analysis: logit p = θ + β + δR + ρF. The default decays are the paper's.
+
+    R is the student's recent share of successes on the skill, and F their recent count of failures.
+    θ is the student's effect. The other coefficients are the skill's.
+
+    Args:
+        success_decay: In R, the weight of each answer relative to the next one. 1 forgets nothing.
+        failure_decay: The same for F.
+        ghosts: Failures imagined before the first answer, so that one success does not make R equal 1.
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> kt.RPFA().fit(log).summary().index.tolist()
+        ['intercept', 'R(0.7)', 'F(0.1)', 'student']
+    """
 
     success_decay: float = 0.7
     failure_decay: float = 0.1
@@ -180,7 +281,19 @@ class RPFA(LogisticModel):
 @saved_as("best_lr")
 @dataclass(frozen=True, kw_only=True, repr=False)
 class BestLR(LogisticModel):
-    """Gervet et al.'s baseline: item and skill intercepts, and log counts per skill, per item and overall."""
+    """Gervet et al.'s baseline: item and skill intercepts, and log counts per skill, per item and overall.
+
+    It needs items, and takes only penalised effects.
+
+    Args:
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> len(kt.BestLR().fit(log).terms)
+        8
+    """
 
     effects: Effects = "penalised"
     q_matrix: bool = True
@@ -201,6 +314,17 @@ class ItemRPFA(LogisticModel):
 
     There is no student parameter: a student's level is read from their earlier answers, so the model
     serves new students as well as known ones.
+
+    It needs items, and takes only penalised effects.
+
+    Args:
+        {options}
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> len(kt.ItemRPFA().fit(log).terms)
+        22
     """
 
     effects: Effects = "penalised"

@@ -105,18 +105,18 @@ class Regression:
                 curvature, moved = self._curvature(p * (1 - p)), 0.0
             gradient = self._transposed(self.y - p) - precision * b
             step, posterior = curvature.solve(precision, gradient)
-            promise, change, value = step @ gradient / 2, self._times(step), loglik - precision @ b**2 / 2
+            gain, change, value = step @ gradient / 2, self._times(step), loglik - precision @ b**2 / 2
             while (loglik := likelihood(eta + change, self.y, p)) - precision @ (b + step) ** 2 / 2 < value:
-                if promise < 0.1 + 1e-6 * n:
+                if gain < 0.1 + 1e-6 * n:
                     break
-                step, change, promise = step / 2, change / 2, promise / 2
+                step, change, gain = step / 2, change / 2, gain / 2
             b, moved = b + step, moved + np.linalg.norm(change) / np.sqrt(n)
             eta += change
             determined = np.bincount(self.group, 1 - precision * posterior, len(typical))
             if iteration < rounds:
                 found = np.bincount(self.group, self.unit * b**2, len(typical)) + PRIOR_LEVELS * typical
                 variances = np.append(typical[0], (found / (determined + PRIOR_LEVELS))[1:])
-            elif promise < 1e-3 + 2e-6 * n:
+            elif gain < 1e-3 + 2e-6 * n:
                 converged = True
                 break
         objective = loglik - precision @ b**2 / 2 + np.log(precision * posterior)[q:].sum() / 2

@@ -14,6 +14,7 @@ from ktlib.models.base import Fit
 from ktlib.models.logistic.chain import Chain, Target
 from ktlib.models.logistic.estimators import Mixed
 from ktlib.models.logistic.fit import LogisticFit
+from ktlib.models.shown import Shown
 from ktlib.parallel import one_blas_thread, run_jobs
 from ktlib.seeds import random
 
@@ -22,7 +23,7 @@ WARM_UP, EXTENSIONS = 100, 9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior:
+class Posterior(Shown):
     """Summaries with a median, a 95% interval, the rank-normalised split R-hat, and the bulk ESS.
 
     Attributes:
@@ -40,6 +41,10 @@ class Posterior:
         """Whether everything has R-hat at most 1.01 and ESS at least 400."""
         return bool(self.skills["converged"].all() and self.population["converged"].all())
 
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        (chains, draws), stopped = self.draws.shape[:2], "" if self.converged else ", NOT CONVERGED"
+        return f"Posterior from {chains} chains of {draws:,} draws{stopped}", self.population.set_index("parameter")
+
 
 def sample_posterior(fit: Fit, log: Log, chains: int = 4, draws: int = 500, seed: int = 0) -> Posterior:
     """Sample the posterior of a mixed fit's model on the log that it was fitted to.
@@ -47,6 +52,23 @@ def sample_posterior(fit: Fit, log: Log, chains: int = 4, draws: int = 500, seed
     Each chain makes `draws` draws, and goes on to at most four times as many until all have converged.
     On the scale of a term's root mean square, its mean has a N(0, 10²) prior, and its SD a half-t prior with
     2 degrees of freedom and scale 2.5, as has the students' SD. Each correlation has a uniform prior.
+
+    Args:
+        fit: A logistic fit with effects="mixed".
+        log: The log that it was fitted to.
+        chains: How many chains, at least 2.
+        draws: The least number of draws in each.
+        seed: The same seed gives the same draws.
+
+    Returns:
+        Tables for the `skills` and the `population`, the `draws`, and whether they `converged`.
+
+    Example:
+        >>> import ktlib as kt
+        >>> log = kt.simulate.skill_builder(scale=0.02)
+        >>> posterior = kt.sample_posterior(kt.AFM().fit(log), log, chains=2, draws=20)  # too few to converge
+        >>> posterior.population["parameter"].tolist()[:2]
+        ['mean intercept', 'mean T']
     """
     check_number("chains", chains, 2, 1000, whole=True)
     check_number("draws", draws, 20, 1e6, whole=True)

@@ -22,7 +22,8 @@ def tune(model: Model, estimator: Estimator) -> LogisticFit:
     The 95% intervals come from the curvature of the profile log-likelihood, and are cut at 0 and 1.
     """
     given = dict(enumerate(estimator.terms))
-    tuned = {k: term for k, term in given.items() if isinstance(term, Term) and term.tunable}
+    sums = {k: term for k, term in given.items() if isinstance(term, Term) and term.scope}
+    tuned = {k: term for k, term in sums.items() if term.kind != "T" and not term.log}
     if not tuned:
         raise LogError("This model has no decay to tune.")
     if len({replace(term, decay=1) for term in tuned.values()}) < len(tuned):

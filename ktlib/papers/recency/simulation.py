@@ -10,7 +10,6 @@ from scipy.special import expit
 
 from ktlib.checks import check_number
 from ktlib.evaluate.cross_validation import cross_validate
-from ktlib.features.history import values
 from ktlib.features.tree import prefix_tree
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import LOSSES, aic, bic
@@ -59,7 +58,8 @@ def _scores_by_node(log: Log, models: Mapping[str, LogisticModel], folds: int, s
     nodes, weights = np.concatenate(used), held[held > 0] / len(log)
     places = np.concatenate([number * len(log.skills) + skill[at] for number, at in enumerate(used)])
     answers = np.add.reduceat(training, tree.starts[:-1], axis=1)
-    terms = {term: values(term, tree.parent, tree.correct) for model in models.values() for term in model.all_terms}
+    outcomes = {"correct": tree.correct}
+    terms = {term: term.values(tree.parent, outcomes) for model in models.values() for term in model.all_terms}
     rows = {}
     start: dict[type, np.ndarray] = {}
     for name, model in models.items():
