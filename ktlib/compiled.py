@@ -43,7 +43,7 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def helper(function: F) -> F:
+def inlined(function: F) -> F:
     """A plain Python function that kernels can call too. Batch and live updates share their code this way.
 
     It is always inlined. Otherwise a fresh kernel and one loaded from disk call copies that add in different orders.
@@ -135,7 +135,7 @@ def _names(code: CodeType) -> tuple[str, ...]:
     return code.co_names + sum((_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)), ())
 
 
-@helper
+@inlined
 def exp_negative(x: float) -> float:
     """exp(-x) for x >= 0, as exp(-x / 128) ** 128. Beyond 40 it stays at exp(-40), which is 4e-18."""
     y = -(x if x < 40.0 else 40.0) / 128
@@ -144,7 +144,7 @@ def exp_negative(x: float) -> float:
     return e**128
 
 
-@helper
+@inlined
 def log_positive(x: float) -> float:
     """log(x) for x > 0: the float's exponent, and a series for its mantissa m in [0.71, 1.41]."""
     bits = np.float64(x).view(np.int64)
@@ -156,7 +156,7 @@ def log_positive(x: float) -> float:
     return 2 * s * series + exponent * 0.6931471805599453
 
 
-@helper
+@inlined
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -164,7 +164,7 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@helper
+@inlined
 def add_scaled(target: np.ndarray, scale: float, source: np.ndarray) -> None:
     for i in range(len(target)):
         target[i] += scale * source[i]

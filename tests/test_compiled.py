@@ -43,7 +43,7 @@ def test_freshly_compiled_kernels_give_the_same_bits_as_cached_ones(tmp_path):
 PARTS = """
 from typing import NamedTuple
 import numpy as np
-from ktlib.compiled import helper, kernel
+from ktlib.compiled import inlined, kernel
 
 CONSTANT, DOTTED, NESTED, DEEP, UNUSED = 1, 2, 3, 4, 5
 TABLE = np.arange(2000)
@@ -56,11 +56,11 @@ class Made(NamedTuple):
     c: int
     d: int
 
-@helper
+@inlined
 def inner(x, scale=6):
     return x * scale + DEEP
 
-@helper
+@inlined
 def outer(x):
     return inner(x) + 7
 

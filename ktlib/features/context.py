@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktlib.compiled import helper, kernel
+from ktlib.compiled import inlined, kernel
 from ktlib.features.protocol import Answer, Feature, by_label, read_columns
 from ktlib.logs.log import Log, Sequences
 
@@ -43,7 +43,7 @@ MOST_WIDGETS = 6
 START = (0.0, 0.0, 0.0, 0.0, 0.0, (0.0,) * 5, (0.0,) * 8, (0.0,) * 4, (0.0,) * 5)
 
 
-@helper
+@inlined
 def _update(state: Any, action: Any) -> Any:
     answers, errors, helps, retries, seconds, last_errors, last_helps, last_times, last_items = state
     error, helped, time, item, its_retries, its_seconds = action
@@ -53,7 +53,7 @@ def _update(state: Any, action: Any) -> Any:
     )  # fmt: skip
 
 
-@helper
+@inlined
 def _earlier(state: Any, item: float) -> tuple[float, ...]:
     answers, errors, helps, retries, seconds, last_errors, last_helps, _, last_items = state
     steps, same = max(answers, 1.0), 0.0
@@ -65,7 +65,7 @@ def _earlier(state: Any, item: float) -> tuple[float, ...]:
     )  # fmt: skip
 
 
-@helper
+@inlined
 def _own(state: Any, action: Any) -> tuple[float, ...]:
     (_, helped, time, _, retries, _), (a, b, c, d) = action, state[7]
     return helped, math.log(1 + retries), time, time + a + b, time + a + b + c + d

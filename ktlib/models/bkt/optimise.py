@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ktlib.compiled import add_scaled, dot, helper, kernel
+from ktlib.compiled import add_scaled, dot, inlined, kernel
 from ktlib.models.bkt.recursion import Nodes, Trace, backward, forward
 from ktlib.parallel import run_jobs
 
@@ -81,7 +81,7 @@ def _maximise(
             theta[free.place[offset + k]] = (1 - share) * free.low[offset + k] + share * free.high[offset + k]
 
 
-@helper
+@inlined
 def _climb(
     problem: Problem, skill: int, z: np.ndarray, best_z: np.ndarray, best: float,
     theta: np.ndarray, gradient: np.ndarray, trace: Trace,
@@ -122,7 +122,7 @@ def _climb(
     return value, False
 
 
-@helper
+@inlined
 def _first_length(direction: np.ndarray) -> float:
     """The whole step, unless that moves some z by more than 0.4, a quarter of the way between its bounds."""
     length = 1.0
@@ -131,7 +131,7 @@ def _first_length(direction: np.ndarray) -> float:
     return length
 
 
-@helper
+@inlined
 def _shorter(length: float, rate: float, value: float, trial: float) -> float:
     """The length to try after a step that fell short: from a tenth to a half of it.
 
@@ -141,7 +141,7 @@ def _shorter(length: float, rate: float, value: float, trial: float) -> float:
     return length * min(0.5, max(0.1, length * rate / (2 * shortfall)))
 
 
-@helper
+@inlined
 def _distance(z: np.ndarray, other: np.ndarray) -> float:
     """The largest difference in a parameter, as a share of its range."""
     distance = 0.0
@@ -150,7 +150,7 @@ def _distance(z: np.ndarray, other: np.ndarray) -> float:
     return distance
 
 
-@helper
+@inlined
 def _curvature(
     length: float, direction: np.ndarray, slope: np.ndarray, new_slope: np.ndarray, uses: np.ndarray
 ) -> tuple[float, float]:
@@ -165,7 +165,7 @@ def _curvature(
     return curve, norm
 
 
-@helper
+@inlined
 def _remember(
     memory: Memory, slot: int, length: float, direction: np.ndarray, slope: np.ndarray, new_slope: np.ndarray
 ) -> None:
@@ -173,7 +173,7 @@ def _remember(
         memory.steps[slot, k], memory.falls[slot, k] = length * direction[k], slope[k] - new_slope[k]
 
 
-@helper
+@inlined
 def _aim(direction: np.ndarray, slope: np.ndarray, memory: Memory, stored: int, scale: float, uses: np.ndarray) -> None:
     """Fill in H slope, where H is the inverse curvature that the `stored` steps imply.
 
@@ -195,7 +195,7 @@ def _aim(direction: np.ndarray, slope: np.ndarray, memory: Memory, stored: int, 
         add_scaled(direction, weights[slot] - back, steps[slot])
 
 
-@helper
+@inlined
 def _objective(
     problem: Problem, skill: int, z: np.ndarray, slope: np.ndarray,
     theta: np.ndarray, gradient: np.ndarray, trace: Trace,

@@ -12,21 +12,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ktlib.compiled import helper, kernel, log_positive
+from ktlib.compiled import inlined, kernel, log_positive
 
 PARAMETERS = ("initial", "learn", "guess", "slip", "forget")
 INITIAL, LEARN, GUESS, SLIP, FORGET = range(5)
 TINY = 1e-150  # keeps each state possible, and the arithmetic clear of underflow
 
 
-@helper
+@inlined
 def emissions(guess: Any, slip: Any, correct: Any) -> tuple[Any, Any]:
     """The probability of an outcome if the skill is known, and if it is not."""
     wrong = 1 - correct
     return correct * (1 - slip) + wrong * slip, correct * guess + wrong * (1 - guess)
 
 
-@helper
+@inlined
 def observe(known: Any, unknown: Any, guess: Any, slip: Any, correct: Any) -> tuple[Any, Any, Any]:
     """Bayes' rule: the outcome's probability, and `known` and `unknown` given the outcome."""
     if_known, if_unknown = emissions(guess, slip, correct)
@@ -34,7 +34,7 @@ def observe(known: Any, unknown: Any, guess: Any, slip: Any, correct: Any) -> tu
     return p, known * if_known / p, unknown * if_unknown / p
 
 
-@helper
+@inlined
 def transition(known: Any, unknown: Any, learn: Any, forget: Any) -> tuple[Any, Any]:
     """`known` and `unknown` after the chance to learn or forget."""
     return known * (1 - forget) + unknown * learn + TINY, known * forget + unknown * (1 - learn) + TINY
@@ -61,7 +61,7 @@ class Trace(NamedTuple):
         return cls(np.empty(nodes), np.empty((nodes, 2)), np.empty(nodes))
 
 
-@helper
+@inlined
 def before(nodes: Nodes, theta: np.ndarray, trace: Trace, i: Any) -> tuple[float, float]:
     """`known` and `unknown` before node i's answer."""
     if nodes.parent[i] < 0:

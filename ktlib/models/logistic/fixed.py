@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ktlib.compiled import add_scaled, dot, helper, kernel, log_positive
+from ktlib.compiled import add_scaled, dot, inlined, kernel, log_positive
 from ktlib.models.logistic.rows import CHUNK, logistic
 
 FAINT, FIRM = 1e-8, 1 / 2.5**2  # precisions of a coefficient, on the scale of its term's typical value
@@ -70,7 +70,7 @@ def _regress(x: np.ndarray, y: np.ndarray, count: np.ndarray, starts: np.ndarray
                 break
 
 
-@helper
+@inlined
 def _derivatives(
     x: np.ndarray, y: np.ndarray, count: np.ndarray, start: int, stop: int,
     b: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, work: np.ndarray,
@@ -98,7 +98,7 @@ def _derivatives(
     return loglik
 
 
-@helper
+@inlined
 def _invert(matrix: np.ndarray) -> None:
     """Gauss-Jordan elimination in place. A positive definite matrix needs no pivoting."""
     for k in range(len(matrix)):

@@ -8,17 +8,17 @@ import math
 
 import numpy as np
 
-from ktlib.compiled import helper, kernel
+from ktlib.compiled import inlined, kernel
 from ktlib.logs.log import Sequences
 
 
-@helper
+@inlined
 def adjust(m: float, v: float, eta: float) -> float:
     """The log-odds, averaged over the belief by the probit approximation."""
     return (eta + m) / math.sqrt(1 + math.pi * v / 8)
 
 
-@helper
+@inlined
 def learn(m: float, v: float, eta: float, correct: int) -> tuple[float, float]:
     """The belief after an answer."""
     p = 1 / (1 + math.exp(min(-eta - m, 700.0)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ktlib.compiled import add_scaled, dot, exp_negative, helper, kernel
+from ktlib.compiled import add_scaled, dot, exp_negative, inlined, kernel
 from ktlib.logs.log import Log, Sequences, sequences_by
 
 CHUNK = 1024  # rows whose working arrays stay in the fastest cache
@@ -49,14 +49,14 @@ class Rows(NamedTuple):
         )
 
 
-@helper
+@inlined
 def logistic(eta: float, y: float) -> tuple[float, float, float]:
     """P(right) without overflow; then a and b, where outcome y has probability exp(a) / b and 1 < b <= 2."""
     e = exp_negative(abs(eta))
     return (1.0 if eta > 0 else e) / (1 + e), y * eta - (eta if eta > 0 else 0.0), 1 + e
 
 
-@helper
+@inlined
 def chunk_loglik(eta: np.ndarray, y: np.ndarray, p: np.ndarray) -> float:
     """The log-likelihood of at most CHUNK rows, with one logarithm for them all. Fills in p."""
     total, product = 0.0, 1.0
@@ -67,7 +67,7 @@ def chunk_loglik(eta: np.ndarray, y: np.ndarray, p: np.ndarray) -> float:
     return total - np.log(product) + len(eta) * np.log(0.75)
 
 
-@helper
+@inlined
 def _add_transposed(rows: Rows, x: np.ndarray, chunk: int, values: np.ndarray, out: np.ndarray) -> None:
     """out += Z' values, for one chunk."""
     low, high = rows.chunks[chunk], rows.chunks[chunk + 1]
