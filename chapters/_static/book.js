@@ -13,3 +13,8 @@ document.addEventListener("click", (event) => {
     document.head.append(Object.assign(document.createElement("script"), { src: `${button.href}.js` }));
   }
 });
+
+// A link to a claim opens its card.
+for (const when of ["DOMContentLoaded", "hashchange"]) {
+  addEventListener(when, () => document.getElementById(location.hash.slice(1))?.closest(".kt-claim")?.setAttribute("open", ""));
+}

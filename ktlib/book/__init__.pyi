@@ -5,7 +5,9 @@ from .display import sentences as sentences
 from .display import table as table
 from .display import with_interval as with_interval
 from .inputs import logs as logs
+from .judging import claims_of as claims_of
 from .judging import findings as findings
+from .judging import readings as readings
 from .judging import tally as tally
 from .judging import verdicts as verdicts
 from .run import Run as Run

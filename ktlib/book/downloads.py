@@ -46,6 +46,10 @@ def plain(notebook: Notebook, name: str, markdown: "Markdown") -> Notebook:
             cell.metadata["jupyter"] = {"source_hidden": True}
         for output in cell.get("outputs", ()):
             output.get("data", {}).pop("image/svg+xml", None)  # each figure is a PNG too
+            if "text/html" in output.get("data", {}):
+                output.data["text/html"] = re.sub(
+                    r'(href="[\w./-]+)\.html#[\w-]+"', r'\1.ipynb"', output.data["text/html"]
+                )
         if caption := cell.metadata.pop("mystnb", {}).get("figure", {}).get("caption"):
             cells.append(nbformat.v4.new_markdown_cell(markdown.plain(caption, name), id=f"{cell.id}-caption"))
     notebook.cells = cells

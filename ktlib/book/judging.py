@@ -1,90 +1,157 @@
 """What a page says of the papers' claims."""
 
-import html
 import importlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from html import escape
+from types import ModuleType
 
 import pandas as pd
 
 from ktlib.book.display import Shown
-from ktlib.book.run import GIVEN, RECORDED, STAND_IN, Run
+from ktlib.book.run import RECORDED, Run
 from ktlib.papers import PAPERS
-from ktlib.papers.claims import CANNOT, FAILS, HOLDS, NO_LOG, Claim, judge
+from ktlib.papers.claims import (
+    AS_PRINTED,
+    CANNOT,
+    DEPENDS,
+    HOLDS,
+    NEVER,
+    NO_LOG,
+    OVERALL,
+    PRINTED,
+    STATED,
+    UNTESTED,
+    Claim,
+    judge,
+    overall,
+)
 
-MARKS = {HOLDS: ("holds", "✓"), FAILS: ("fails", "✗"), CANNOT: ("untested", "–")}
+MARKS = {  # each verdict's CSS class and sign
+    **dict.fromkeys((PRINTED, HOLDS), ("holds", "✓")),
+    STATED: ("stated", "(✓)"),
+    DEPENDS: ("depends", "±"),
+    NEVER: ("fails", "✗"),
+    **dict.fromkeys((UNTESTED, CANNOT), ("untested", "–")),
+}
 
 
 def claims_of(paper: str) -> list[Claim]:
-    return sorted(importlib.import_module(f"ktlib.papers.{paper}.claims").CLAIMS, key=lambda claim: claim.section)
+    return sorted(_declared(paper).CLAIMS, key=lambda claim: claim.section)
+
+
+def _declared(paper: str) -> ModuleType:
+    """A paper's `CLAIMS`, its `READINGS`, and the `CHAPTERS` that show each section's claims."""
+    return importlib.import_module(f"ktlib.papers.{paper}.claims")
 
 
 def judged(run: Run, wanted: Callable[[str, Claim], bool] = lambda paper, claim: True) -> pd.DataFrame:
-    """A row for each wanted claim and each log, of this run or recorded."""
+    """A row for each wanted claim, each log (of this run, or recorded) and each reading."""
     chosen = {paper: [claim for claim in claims_of(paper) if wanted(paper, claim)] for paper in PAPERS}
     tables = {name: run[name] for name in {name for claims in chosen.values() for one in claims for name in one.tables}}
     found = {paper: judge(claims, tables, run.missing()) for paper, claims in chosen.items() if claims}
     return pd.concat(found, names=["paper", None]).reset_index(level=0).reset_index(drop=True)
 
 
+def _standing(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows behind a claim's overall verdict. This run's logs, which may be simulated, are shown beside it."""
+    return rows[rows["evidence"].isin([RECORDED, NO_LOG])]
+
+
+def _marked(verdict: str) -> str:
+    kind, sign = MARKS[verdict]
+    return f'<span class="kt-{kind}">{sign}&nbsp;{verdict}</span>'
+
+
 def verdicts(run: Run, paper: str, *sections: str) -> Shown:
-    """A card for each claim of some sections: the paper's number, the rule, and what each log gave."""
-    cards, lines = [], []
-    for _, rows in judged(run, lambda of, claim: of == paper and claim.section in sections).groupby("id", sort=False):
-        claim, printed, rule = (html.escape(text) for text in rows[["claim", "printed", "rule"]].iloc[0])
+    """A folded card for each claim of some sections: the paper's number, the rule, and what each log gave."""
+    claims, cards, lines = judged(run, lambda of, claim: of == paper and claim.section in sections), [], []
+    for name, rows in claims.groupby("id", sort=False):
+        claim, printed, rule = (escape(text) for text in rows[["claim", "printed", "rule"]].iloc[0])
+        several = (rows["reading"] != AS_PRINTED).any()
+        places = [", ".join(filter(None, [row.log, row.reading * int(several)])) for row in rows.itertuples()]
         cells = "".join(
-            f'<tr><td class="kt-{MARKS[row.verdict][0]}">{MARKS[row.verdict][1]} {row.verdict}</td>'
-            f"<td>{html.escape(row.log) or 'this run'}</td><td>{html.escape(_with_minus(row.found))}</td></tr>"
-            for row in rows.itertuples()
+            f"<tr><td>{_marked(row.verdict)}</td><td>{escape(place)}</td><td>{escape(_with_minus(row.found))}</td></tr>"
+            for place, row in zip(places, rows.itertuples(), strict=True)
         )
         cards.append(
-            f'<div class="kt-claim"><p><strong>{claim}</strong></p>'
-            f"<p><em>In the paper:</em> {printed}.</p><p><em>Our rule:</em> {rule}</p><table>{cells}</table></div>"
+            f'<details class="kt-claim" id="claim-{name}"><summary><strong>{claim}</strong> '
+            f"{_marked(overall(_standing(rows)))} <small>{_reach(_standing(rows))}</small></summary>"
+            f"<p><em>In the paper:</em> {printed}.</p><p><em>Our rule:</em> {rule}</p><table>{cells}</table></details>"
         )
-        lines += [f"{row.claim} [{row.log}]: {row.verdict} ({row.found})" for row in rows.itertuples()]
-    return Shown("".join(cards), "\n".join(lines))
+        lines += [f"{row.claim} [{row.log}; {row.reading}]: {row.verdict} ({row.found})" for row in rows.itertuples()]
+    return Shown("".join(cards), "\n".join(lines)) + readings(paper, *claims["reading"].unique())
+
+
+def readings(paper: str, *names: str) -> Shown:
+    """What some readings mean, or else all, and whether each was found after a mismatch."""
+    lines = [
+        (
+            name,
+            f"{one.meaning} It was chosen {'after seeing a mismatch' if one.after_mismatch else 'before its result was seen'}.",
+        )
+        for name, one in _declared(paper).READINGS.items()
+        if name in names or not names
+    ]
+    markup = "".join(
+        f'<p class="kt-source"><strong>{escape(name)}:</strong> {escape(text)}</p>' for name, text in lines
+    )
+    return Shown(markup, "\n".join(f"{name}: {text}" for name, text in lines))
+
+
+def _reach(rows: pd.DataFrame) -> str:
+    """On how many real logs a claim holds, and whether that survives the other readings."""
+    tested = rows[rows["verdict"] != CANNOT]
+    held = (tested["verdict"] == HOLDS).groupby(tested["reading"], sort=False).agg(["sum", "size"])
+    if tested.empty:
+        return ""
+    if tested["evidence"].iloc[0] == NO_LOG:
+        return f"under {held['sum'].sum()} of {len(held)} readings" if len(held) > 1 else ""
+    first, others = held.iloc[0], held["sum"].iloc[1:]
+    words = f"on {first['sum']} of {first['size']} real log{'s' * int(first['size'] > 1)}"
+    if others.empty:
+        return words
+    if (tested.groupby("log")["verdict"].nunique() == 1).all():
+        return f"{words}, under every reading"
+    counts = " to ".join(map(str, dict.fromkeys([others.min(), others.max()])))
+    return f"{words}; on {counts} under {'other readings' if len(others) > 1 else 'another reading'}"
 
 
 def _with_minus(text: str) -> str:
     return re.sub(r"(?<![\w)])-(?=\d)", "−", text)
 
 
-def tally(run: Run) -> pd.DataFrame:
-    """How many claims hold for each paper and log."""
-    claims = judged(run)
-    keys = [claims["paper"].map(PAPERS), claims["log"].replace("", "arithmetic and simulation").rename("evidence")]
-    return pd.crosstab(keys, claims["verdict"]).reindex(
-        index=pd.MultiIndex.from_arrays(keys).unique(), columns=list(MARKS), fill_value=0
+def findings(run: Run, *ids: str, words: Mapping[str, str] | None = None, root: str = "../") -> Shown:
+    """A row for each of some claims, with a mark that links to its evidence.
+
+    `words` gives claims by id, in plainer words. `root` leads from this page to the folder of chapters.
+    """
+    ids = ids or tuple(words or ())
+    claims, body, lines = judged(run, lambda _, claim: claim.id in ids), [], []
+    with_own = len(_standing(claims)) < len(claims)
+    for name in ids:
+        rows = claims[claims["id"] == name]
+        paper, section, claim = rows[["paper", "section", "claim"]].iloc[0]
+        text, verdict, own = (words or {}).get(name, claim), overall(_standing(rows)), rows.drop(_standing(rows).index)
+        link = f"{root}{_declared(paper).CHAPTERS[section]}.html#claim-{name}"
+        cells = [escape(text), f'<a href="{link}">{_marked(verdict)}</a> <small>{_reach(_standing(rows))}</small>']
+        cells += [_marked(overall(own)) if len(own) else ""] * with_own
+        body.append("".join(f"<td>{cell}</td>" for cell in cells))
+        lines.append(f"{text}: {verdict} {_reach(_standing(rows))}")
+    given = "on your logs" if (claims["evidence"] == "given log").any() else "on simulated stand-ins"
+    head = "".join(f"<th>{title}</th>" for title in ["claim", "verdict", *[given] * with_own])
+    markup = "".join(f"<tr>{row}</tr>" for row in body)
+    return Shown(
+        f'<table class="kt-findings"><thead><tr>{head}</tr></thead><tbody>{markup}</tbody></table>', "\n".join(lines)
     )
 
 
-def findings(run: Run, *ids: str) -> Shown:
-    """A line for each of some claims: how it fares on the recorded real logs, and in this run."""
-    claims, items, lines = judged(run, lambda _, claim: claim.id in ids), [], []
-    for name in ids:
-        rows = claims[claims["id"] == name]
-        first = rows.iloc[0]
-        if first["evidence"] == NO_LOG:
-            outcome = f"It {first['verdict']}. In the paper: {first['printed']}. Here: {first['found']}."
-        else:
-            kinds = {RECORDED: "recorded real", GIVEN: "given", STAND_IN: "simulated"}
-            parts = {kind: rows[rows["evidence"] == evidence] for evidence, kind in kinds.items()}
-            outcome = f"It {', and '.join(_fate(part, kind) for kind, part in parts.items() if len(part))}."
-        items.append(f"<li><strong>{html.escape(first['claim'])}.</strong> {html.escape(outcome)}</li>")
-        lines.append(f"{first['claim']}. {outcome}")
-    return Shown(f"<ul>{''.join(items)}</ul>", "\n".join(lines))
-
-
-def _fate(rows: pd.DataFrame, kind: str) -> str:
-    """How a claim fares on some logs. Those that could not test it count neither for nor against."""
-    tested = rows[rows["verdict"] != CANNOT]
-    held, rest = (tested["verdict"] == HOLDS).sum(), len(rows) - len(tested)
-    logs = f"{kind} log" if len(rows) == 1 else f"{len(tested) or rest} {kind} logs"
-    if tested.empty:
-        return f"cannot be tested on the {logs}"
-    if rest:
-        return f"holds on {held} of the {kind} logs, fails on {len(tested) - held}, and cannot be tested on {rest}"
-    if held in (0, len(rows)):
-        every = {1: f"the {logs}", 2: f"both {kind} logs"}.get(len(rows), f"all {logs}")
-        return f"{'holds' if held else 'fails'} on {every}"
-    return f"holds on {held} of the {logs}"
+def tally(run: Run) -> pd.DataFrame:
+    """How many of each paper's claims have each verdict."""
+    found = _standing(judged(run)).groupby(["paper", "id"])[["log", "reading", "verdict"]].apply(overall)
+    counts = pd.crosstab(found.index.get_level_values("paper"), found.to_numpy())
+    return (
+        counts.reindex(index=list(PAPERS), columns=list(OVERALL), fill_value=0)
+        .rename(index=PAPERS)
+        .rename_axis("paper")
+    )

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from importlib import import_module
 
 import nbformat
 import pandas as pd
@@ -22,14 +23,17 @@ def test_the_tables_and_the_record(book):
     assert set(json.loads((book / "run.json").read_text())["parameters"]) == set(Settings.model_fields)
 
 
-def test_every_claim_is_in_its_chapter_and_on_the_verdicts_page(book):
-    pages = {
-        path.stem: path.read_text(encoding="utf-8").replace("&#x27;", "'")
-        for path in (book / "html" / "chapters").rglob("*.html")
-    }
+def test_every_claim_has_one_card_and_the_verdicts_page_links_to_it(book):
+    folder = book / "html" / "chapters"
+    pages = {path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8") for path in folder.rglob("*.html")}
     for claim in CLAIMS:
-        found = [name for name, text in pages.items() if f"<strong>{claim.claim}</strong>" in text]
-        assert "verdicts" in found and len(found) == 2, claim.id
+        (page,) = (name for name, text in pages.items() if f'id="claim-{claim.id}"' in text)
+        assert f'href="{page}#claim-{claim.id}"' in pages["verdicts.html"]
+
+
+def test_every_reading_is_explained(book):
+    explained = {name for paper in PAPERS for name in import_module(f"ktlib.papers.{paper}.claims").READINGS}
+    assert set(pd.read_csv(book / "results" / "claims.csv")["reading"]) <= {"as printed", *explained}
 
 
 def test_notebooks_hold_no_myst_and_their_links_captions_and_pictures_are_in_place(book):

@@ -4,24 +4,33 @@ import pandas as pd
 import pytest
 
 from ktlib.book import table
-from ktlib.book.judging import _fate
-from ktlib.papers.claims import CANNOT, FAILS, HOLDS
+from ktlib.book.judging import _reach
+from ktlib.papers.claims import CANNOT, FAILS, HOLDS, overall
 
 
 @pytest.mark.parametrize(
-    ("verdicts", "words"),
-    [
-        ([HOLDS], "holds on the given log"),
-        ([CANNOT], "cannot be tested on the given log"),
-        ([FAILS, FAILS], "fails on both given logs"),
-        ([HOLDS] * 3, "holds on all 3 given logs"),
-        ([HOLDS, FAILS, FAILS], "holds on 1 of the 3 given logs"),
-        ([CANNOT] * 3, "cannot be tested on the 3 given logs"),
-        ([HOLDS, CANNOT], "holds on 1 of the given logs, fails on 0, and cannot be tested on 1"),
+    ("logs", "verdict", "words"),
+    [  # each log's verdict as printed, and then under other readings
+        (["+", "+"], "holds as printed", "on 2 of 2 real logs"),
+        (["+", "?"], "holds as printed", "on 1 of 1 real log"),
+        (["++", "++"], "holds as printed", "on 2 of 2 real logs, under every reading"),
+        (["+-", "++"], "holds as printed", "on 2 of 2 real logs; on 1 under another reading"),
+        (["-+", "++"], "holds under a stated reading", "on 1 of 2 real logs; on 2 under another reading"),
+        (["-+-", "--+"], "depends on the log", "on 0 of 2 real logs; on 1 under other readings"),
+        (["-+", "-?"], "depends on the log", "on 0 of 2 real logs; on 1 under another reading"),
+        (["+", "-"], "depends on the log", "on 1 of 2 real logs"),
+        (["--", "--"], "does not hold", "on 0 of 2 real logs, under every reading"),
+        (["?", "?"], "cannot be tested", ""),
     ],
 )
-def test_a_log_that_cannot_test_a_claim_does_not_count_against_it(verdicts, words):
-    assert _fate(pd.DataFrame({"verdict": verdicts}), "given") == words
+def test_the_verdict_over_logs_and_readings(logs, verdict, words):
+    rows = [
+        (log, "recorded real log", reading, {"+": HOLDS, "-": FAILS, "?": CANNOT}[sign])
+        for log, signs in enumerate(logs)
+        for reading, sign in zip(["as printed", "second", "third"], signs, strict=False)
+    ]
+    rows = pd.DataFrame(rows, columns=["log", "evidence", "reading", "verdict"])
+    assert (overall(rows), _reach(rows)) == (verdict, words)
 
 
 def test_only_a_group_s_label_is_left_blank_when_it_repeats():

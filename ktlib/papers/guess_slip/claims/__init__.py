@@ -1,5 +1,14 @@
 """Every checkable claim of the paper, each with the rule that decides it."""
 
+from ktlib.papers.claims import Reading
 from ktlib.papers.guess_slip.claims import arithmetic, logs
 
 CLAIMS = [*arithmetic.CLAIMS, *logs.CLAIMS]
+READINGS: dict[str, Reading] = {}
+CHAPTERS = {  # that show each section's claims
+    "2": "guess_slip/2-bkt",
+    "3": "guess_slip/3-contextual",
+    "4": "guess_slip/4-truncation",
+    "5": "guess_slip/5-data",
+    "6": "guess_slip/6-results",
+}
