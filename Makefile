@@ -17,7 +17,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports --no-cache
 
 record: .venv/installed
-	$(BIN)/python -m ktlib.book.record
+	$(BIN)/python -m ktlib.book.record $(ARGS)
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -85,11 +85,9 @@ def verdicts(run: Run, paper: str, *sections: str) -> Shown:
 
 def readings(paper: str, *names: str) -> Shown:
     """What some readings mean, or else all, and whether each was found after a mismatch."""
+    when = {True: "after seeing a mismatch", False: "before its result was seen"}
     lines = [
-        (
-            name,
-            f"{one.meaning} It was chosen {'after seeing a mismatch' if one.after_mismatch else 'before its result was seen'}.",
-        )
+        (name, f"{one.meaning} It was chosen {when[one.after_mismatch]}.")
         for name, one in _declared(paper).READINGS.items()
         if name in names or not names
     ]

@@ -1,4 +1,4 @@
-"""The recorded results. `python -m ktlib.book.record [NAME ...]` makes them again, in a checkout.
+"""The recorded results. `python -m ktlib.book.record [CHAPTER ...]` makes all or some again, in a checkout.
 
 Each chapter's front matter names the real logs to record it on. One that takes no log is recorded under its part.
 """
@@ -41,17 +41,22 @@ def tables(name: str, some: list[Chapter]) -> dict[str, pd.DataFrame]:
     return {key: table for key, table in found.items() if key != NOT_RUN and len(table)}
 
 
-def record(name: str) -> None:
-    """Keep a run's aggregate tables, to ten digits. Verdicts are not kept: each build judges the tables afresh."""
-    found, folder = tables(name, records()[name]), DATA / "recorded" / name
-    shutil.rmtree(folder, ignore_errors=True)
-    for key, table in found.items():
-        rounded = table.select_dtypes(float).map(lambda value: float(f"{value:.10g}"))
-        write_table(table.assign(**rounded), folder / f"{key}.csv")
-    (folder / "run.json").write_text(run_json(settings_of(name)), encoding="utf-8")
+def record(*prefixes: str) -> None:
+    """Keep the aggregate tables of the chapters whose names start so, to ten digits, or else of all.
+
+    Verdicts are not kept: each build judges the tables afresh.
+    """
+    for name, every in records().items():
+        if some := [chapter for chapter in every if chapter.name.startswith(prefixes or "")]:
+            print(f"Recording {name}", flush=True)
+            found, folder = tables(name, some), DATA / "recorded" / name
+            if not prefixes:
+                shutil.rmtree(folder, ignore_errors=True)
+            for key, table in found.items():
+                rounded = table.select_dtypes(float).map(lambda value: float(f"{value:.10g}"))
+                write_table(table.assign(**rounded), folder / f"{key}.csv")
+            (folder / "run.json").write_text(run_json(settings_of(name)), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or records():
-        print(f"Recording {name}", flush=True)
-        record(name)
+    record(*sys.argv[1:])
