@@ -37,6 +37,8 @@ OWN_TERMS = [Term("column", column="lag"), Term("S", log=True), Term("R", 0.9, o
 SAVED_MODELS = {key: model for key, (_, model) in CATALOGUE.items()} | {
     "afm, fixed": kt.AFM(effects="fixed"),
     "rpfa, fixed, no ghosts": kt.RPFA(effects="fixed", ghosts=0),
+    "rpfa, ghosts in F": kt.RPFA(0.7, 0.5, failure_ghosts=3),
+    "pfa, ghosts in F": kt.PFA(0.6, 0.6, effects="fixed", failure_ghosts=2),
     "rpfa, mixed, tuned": kt.RPFA(tune_decays=True),
     "pfa, fixed, tuned": kt.PFA(effects="fixed", tune_decays=True),
     "rpfa, q-matrix": kt.RPFA(effects="penalised", q_matrix=True),

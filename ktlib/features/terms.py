@@ -38,7 +38,8 @@ class Term(Feature):
         over: Whose answers are counted: the student's on this "skill", on this "item", or all of them.
         by: Whether the coefficient varies by "skill", by "item", or (None) not at all.
         log: Use log(1 + count), for T, S and F.
-        ghosts: Failures imagined before the first answer, for R. The default is 3.
+        ghosts: Failures imagined before the first answer, for R (3 by default) or F (0 by default). With three, F
+            starts at 1 + d + d², where d is the decay.
         column: The column's name. It must be known before the answer is given.
 
     Example:
@@ -62,18 +63,18 @@ class Term(Feature):
         ghosts = 3 * (self.kind == "R") if self.ghosts is None else self.ghosts
         check_number("ghosts", ghosts, 0, 1000, whole=True)
         check_flags(self, "log")
-        if ghosts and self.kind != "R":
-            raise LogError("ghosts are for R.")
+        if ghosts and self.kind not in ("R", "F"):
+            raise LogError("ghosts are for R and F.")
         if not self.scope and (self.decay != 1 or self.over != "skill"):
             raise LogError(f"decay and over are for terms that count earlier answers, and {self.kind!r} does not.")
         if self.log and self.kind not in COUNTS:
             raise LogError("log=True is for the counts T, S and F.")
         if (self.kind in ("column", "blank")) != (self.column is not None):
             raise LogError("Write a column's term as Term('column', column='its name').")
-        weight = sum(float(self.decay) ** age for age in range(ghosts))  # ghosts enter R's denominator only
+        weight = sum(float(self.decay) ** age for age in range(ghosts))  # of the ghosts, in F or R's denominator
         set_field = partial(object.__setattr__, self)
         set_field("ghosts", ghosts)
-        set_field("start", (0.0, weight) if self.kind == "R" else 0.0)
+        set_field("start", (0.0, weight) if self.kind == "R" else float(weight))
         set_field("before", (self.column,) if self.column else ())
         set_field("after", (P_ITEM,) if self.kind == "surprise" else ())
         set_field("adds_up", self.kind in ("intercept", *COUNTS))
@@ -108,5 +109,8 @@ class Term(Feature):
     def values(self, parent: np.ndarray, columns: Answer) -> np.ndarray:
         if not self.scope:
             return np.full(len(parent), self.read(self.start, columns))
-        total = sum_before(parent, GAINS[self.kind](columns), self.decay)
-        return self.read((total, sum_before(parent, 1, self.decay, self.start[1])) if self.kind == "R" else total, {})
+        gains = GAINS[self.kind](columns)
+        if self.kind == "R":
+            weights = sum_before(parent, 1, self.decay, self.start[1])
+            return self.read((sum_before(parent, gains, self.decay), weights), {})
+        return self.read(sum_before(parent, gains, self.decay, self.start), {})

@@ -37,6 +37,8 @@ def _from_1(value: Any) -> Any:
     if kind == "term":  # options that had no effect were accepted
         record |= {"decay": 1.0, "over": "skill"} if record["kind"] in ("intercept", "column") else {}
         record |= {"ghosts": record["ghosts"] if record["kind"] == "R" else 0, "log": bool(record["log"])}
+    if kind in ("pfa", "rpfa"):
+        record["failure_ghosts"] = 0
     if kind.endswith("_fit"):
         record |= {"columns": None, "skill_ids": {"type": "mapping", "items": []}, "seen": None}
     if kind == "logistic_fit":

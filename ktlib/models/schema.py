@@ -20,11 +20,11 @@ _FIT = "model loglik n_parameters n_answers converged skills students columns sk
 _BKT_FIT = f"{_FIT} population priors by classes q_matrix student_sd context weights caps"
 RECORDS = {
     "afm": _LOGISTIC,
-    "pfa": f"{_LOGISTIC} success_decay failure_decay",
+    "pfa": f"{_LOGISTIC} success_decay failure_decay failure_ghosts",
     "s_only": f"{_LOGISTIC} decay",
     "r_only": f"{_LOGISTIC} decay ghosts",
     "rafm": f"{_LOGISTIC} decay ghosts",
-    "rpfa": f"{_LOGISTIC} success_decay failure_decay ghosts",
+    "rpfa": f"{_LOGISTIC} success_decay failure_decay ghosts failure_ghosts",
     "best_lr": _LOGISTIC,
     "item_rpfa": _LOGISTIC,
     "logistic": f"{_LOGISTIC} terms",

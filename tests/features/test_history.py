@@ -30,6 +30,26 @@ def test_features_match_the_papers_sums(decay, ghosts):
             assert found[row] == pytest.approx([t, s, (1 - earlier) @ 0.3**ages, s / weight if weight else 0])
 
 
+@given(answers=st.lists(st.integers(0, 1), min_size=1, max_size=8), decay=st.floats(0, 1), ghosts=st.integers(0, 4))
+def test_ghosts_in_f_are_failures_before_the_first_answer(answers, decay, ghosts):
+    counts = [0.0]
+    for correct in [0] * ghosts + answers:
+        counts.append(decay * counts[-1] + 1 - correct)
+    found = kt.along(answers, decay, failure_ghosts=ghosts)
+    assert found["F"].tolist() == pytest.approx(counts[ghosts:])
+    assert found.drop(columns="F").equals(kt.along(answers, decay).drop(columns="F"))
+    features = kt.history_features(kt.simulate.one_student(answers), 0.7, decay, failure_ghosts=ghosts)
+    assert features["F"].tolist() == pytest.approx(counts[ghosts:-1])
+
+
+def test_ghosts_change_pfa_only_if_its_failures_decay():
+    log = kt.simulate.Generator("two states", 300, 3).draw()
+    classic, decayed = (
+        [kt.PFA(1, decay, effects="fixed", failure_ghosts=n).fit(log).loglik for n in (0, 3)] for decay in (1, 0.5)
+    )
+    assert classic[0] == pytest.approx(classic[1]) and abs(decayed[0] - decayed[1]) > 1
+
+
 @given(st.lists(st.text("01", min_size=1, max_size=6), min_size=1, max_size=30))
 def test_the_tree_has_one_node_for_each_distinct_beginning(answers):
     tree, spelt = prefix_tree(kt.read_log(sequences(*answers))), []

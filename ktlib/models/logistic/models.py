@@ -158,6 +158,7 @@ class PFA(LogisticModel):
     Args:
         success_decay: In S, the weight of each answer relative to the next one. 1 forgets nothing.
         failure_decay: The same for F.
+        failure_ghosts: Failures imagined before the first answer, in F. With no decay they only shift the intercept.
         {options}
 
     Example:
@@ -169,9 +170,11 @@ class PFA(LogisticModel):
 
     success_decay: float = 1.0
     failure_decay: float = 1.0
+    _: KW_ONLY
+    failure_ghosts: int = 0
 
     def predictors(self) -> Sequence[Feature]:
-        return [Term("S", self.success_decay), Term("F", self.failure_decay)]
+        return [Term("S", self.success_decay), Term("F", self.failure_decay, ghosts=self.failure_ghosts)]
 
 
 @saved_as("s_only")
@@ -260,6 +263,8 @@ class RPFA(LogisticModel):
         success_decay: In R, the weight of each answer relative to the next one. 1 forgets nothing.
         failure_decay: The same for F.
         ghosts: Failures imagined before the first answer, so that one success does not make R equal 1.
+        failure_ghosts: Failures imagined before the first answer, in F. The paper's text has none, but its
+            simulation is reproduced with 3.
         {options}
 
     Example:
@@ -273,9 +278,13 @@ class RPFA(LogisticModel):
     failure_decay: float = 0.1
     _: KW_ONLY
     ghosts: int = 3
+    failure_ghosts: int = 0
 
     def predictors(self) -> Sequence[Feature]:
-        return [Term("R", self.success_decay, ghosts=self.ghosts), Term("F", self.failure_decay)]
+        return [
+            Term("R", self.success_decay, ghosts=self.ghosts),
+            Term("F", self.failure_decay, ghosts=self.failure_ghosts),
+        ]
 
 
 @saved_as("best_lr")

@@ -3,4 +3,5 @@ from . import figures as figures
 from . import grid as grid
 from . import parameters as parameters
 from . import pictures as pictures
+from . import rankings as rankings
 from . import simulation as simulation

@@ -122,6 +122,7 @@ def simulation_study(
     generators: Mapping[str, Generator] = GENERATORS,
     folds: int = 5,
     ghosts: int = 3,
+    failure_ghosts: int = 0,
 ) -> pd.DataFrame:
     """Rank Galyardt & Goldin's seven models on simulated data sets, by AIC and by cross-validation.
 
@@ -134,6 +135,7 @@ def simulation_study(
         generators: Each `simulate.Generator`, by name. The default is the paper's three, as printed.
         folds: Folds of students, in cross-validation.
         ghosts: Failures imagined before the first answer, in R.
+        failure_ghosts: The same for R-PFA's F. The paper's text has none, but its rankings are reproduced with 3.
 
     Returns:
         A row for each `generator`, `replicate`, `model` and `measure`, with its `value` and its `rank`. Rank 1
@@ -148,7 +150,9 @@ def simulation_study(
         >>> ranks.query("measure == 'AIC' and rank == 7")["model"].item()
         'AFM'
     """
-    models = MODELS | {name: replace(model, ghosts=ghosts) for name, model in RPFAS.items()}
+    models = MODELS | {
+        name: replace(model, ghosts=ghosts, failure_ghosts=failure_ghosts) for name, model in RPFAS.items()
+    }
     return rank_models(models, generators, replicates, folds, seed)
 
 
