@@ -68,7 +68,7 @@ class ContextualFit(BKTFit):
     def trace_with(self, log: Log, features: np.ndarray) -> Traced:
         """`trace`, given the log's features, so that fits with one `context` need them only once."""
         skill = log.labels("skill")
-        initial, learn = (lookup(self.skills, name, skill, self.population[name]) for name in ("initial", "learn"))
+        initial, learn = (lookup(self.skills[name], skill, self.population[name]) for name in ("initial", "learn"))
         return Traced(log, [initial, learn, *self.linear(features).clip(*CLIP), 0.0])
 
     def p_correct(self, known: Any, unknown: Any, guess: Any, slip: Any) -> Any:
