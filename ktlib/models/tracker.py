@@ -209,10 +209,10 @@ class Tracker(Shown):
         self._seen, self._across_skills = seen, across_skills
         self._students = Vocabulary("student", [*self._effects, *(key[0] for key in self._states)])
 
-    def _shown(self) -> tuple[str, None]:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         """No table, since each of its rows would name a student."""
-        students = {student for student, _, _ in list(self._states)}
-        return f"Tracker of {self.fit.model!r}, following {len(students):,} student{'s' * (len(students) != 1)}", None
+        count = len({student for student, _, _ in list(self._states)})
+        return f"Tracker of {self.fit.model!r}, following {count:,} student{'s' * (count != 1)}", pd.DataFrame()
 
     def _snapshot(self) -> Self:
         with _LOCK:
