@@ -42,7 +42,7 @@ sphinx:
       options: {ignoreHtmlClass: tex2jax_ignore|mathjax_ignore|cell_output, processHtmlClass: math}
     html_static_path: [chapters/_static]
     html_show_search_summary: false  # summaries are fetched, which browsers refuse for pages opened from disk
-    html_css_files: [book.css]
+    html_css_files: [book.css, reference.css]
     html_js_files: [book.js]
     html_theme_options:
       navbar_persistent: []

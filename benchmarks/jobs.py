@@ -17,7 +17,7 @@ import pyarrow
 
 import ktlib as kt
 from benchmarks import logs
-from ktlib.logs.named import open_log
+from ktlib.logs.file_or_dataset import open_log
 from ktlib.models.catalogue import CATALOGUE
 from ktlib.papers.recency import simulation
 

@@ -9,7 +9,6 @@ import ktlib
 from ktlib.cli import book, comparing, logs, models
 from ktlib.cli.terminal import printable
 from ktlib.errors import LogError
-from ktlib.paths import expanded
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -21,19 +20,8 @@ def cli() -> None:
     """
 
 
-for command in (
-    book.build,
-    logs.describe,
-    logs.fetch,
-    logs.simulate,
-    models.fit,
-    models.predict,
-    comparing.compare,
-):
+for command in (book.build, logs.describe, logs.fetch, logs.simulate, models.fit, models.predict, comparing.compare):
     cli.add_command(command)
-    for option in command.params:
-        if option.name == "output":  # so that the checks against overwriting see the file that will be written
-            option.type = click.types.convert_type(expanded)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from ktlib.cli.terminal import say, working
 
 @click.command()
 @click.argument("data", nargs=-1)
-@click.option("-o", "--output", type=Path, default="book", show_default=True, metavar="DIR", help="The book's folder.")
+@options.output("The book's folder.", "DIR", default="book", show_default=True)
 @click.option(
     "-p",
     "--parameter",

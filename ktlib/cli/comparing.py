@@ -12,7 +12,7 @@ from ktlib.cli import options
 from ktlib.cli.models import ModelName, model_option, named_model
 from ktlib.cli.terminal import say, say_table, working
 from ktlib.errors import LogError
-from ktlib.paths import replacing
+from ktlib.paths import expanded, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,15 +28,15 @@ PLOT_TITLE = "Calibration, by ktlib compare"
 @click.option("-m", "--model", "keys", cls=ModelName, multiple=True, help="Score only these, from {models}.")
 @model_option
 @click.option("--folds", default="5", show_default=True, help="A number, or a column that gives each student's fold.")
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Also write the table, as .csv, .parquet or .json.")
-@click.option("--plot", type=Path, metavar="FILE", help="Draw the families' calibration, as .png or .svg.")
+@options.output("Also write the table, as .csv, .parquet or .json.")
+@click.option("--plot", type=expanded, metavar="FILE", help="Draw the families' calibration, as .png or .svg.")
 @options.seed
 @options.scheduler
 @options.reads_logs
 def compare(
     data: tuple[str, ...], keys: tuple[str, ...], settings: tuple[tuple[str, str], ...], folds: str,
     output: Path | None, plot: Path | None, seed: int,
-    scheduler: str | None, merge: bool, reading: dict[str, Any],
+    scheduler: str | None, reading: dict[str, Any],
 ) -> None:  # fmt: skip
     """Score model families, or KC models, on the same held-out students.
 
@@ -44,7 +44,7 @@ def compare(
     they share. They are scored with AFM, or with the one --model that you name.
     """
     from ktlib import export
-    from ktlib.logs.named import open_log
+    from ktlib.logs.file_or_dataset import open_log
 
     kc_models = reading.get("kc_model") == "all" or isinstance(reading.get("kc_model"), list)
     if output:
@@ -61,9 +61,9 @@ def compare(
         reading["keep"] = [*reading.get("keep", []), how]
     with working("Comparing", scheduler):
         if kc_models:
-            table = _kc_models(list(options.one_log(data, merge)), models, how, seed, reading)
+            table = _kc_models(list(data), models, how, seed, reading)
         else:
-            table = _families(open_log(options.one_log(data, merge), reading), models, how, seed, plot)
+            table = _families(open_log(data, reading), models, how, seed, plot)
     say_table(table if kc_models else table.filter(regex="^(log_loss|auc_pooled$|auc_per_student$|rmse$|converged)"))
     say("Held-out scores, but for AIC and BIC. A gap is to the best model, with its 95% interval.", aside=True)
     if output:

@@ -26,12 +26,12 @@ KINDS = (
 @click.argument("data", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.reads_logs
-def describe(data: tuple[str, ...], as_json: bool, merge: bool, reading: dict[str, Any]) -> None:
+def describe(data: tuple[str, ...], as_json: bool, reading: dict[str, Any]) -> None:
     """Say what a log holds, and what was dropped, merged or moved."""
-    from ktlib.logs.named import open_log
+    from ktlib.logs.file_or_dataset import open_log
 
     with working("Reading"):
-        log = open_log(options.one_log(data, merge), reading)
+        log = open_log(data, reading)
     counts = ktlib.describe(log)
     if as_json:
         about = {"name": log.name, "format": log.origin, "columns": list(log.frame)}
@@ -64,7 +64,7 @@ def fetch(name: str | None) -> None:
 
 @click.command()
 @click.argument("kind", type=click.Choice(KINDS), default="two-states")
-@click.option("-o", "--output", type=Path, required=True, metavar="FILE", help="A .csv or .parquet file.")
+@options.output("A .csv or .parquet file.", required=True)
 @click.option("--students", type=click.IntRange(min=5), help="About how many. The default is the paper's number.")
 @options.seed
 def simulate(kind: str, output: Path, students: int | None, seed: int) -> None:

@@ -60,21 +60,21 @@ def named_model(key: str, settings: tuple[tuple[str, str], ...]) -> tuple[str, M
 @click.argument("data", nargs=-1, required=True)
 @click.option("-m", "--model", cls=ModelName, default="bkt", show_default=True, help="One of {models}.")
 @model_option
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Save the model as JSON.")
+@options.output("Save the model as JSON.")
 @click.option("--students", is_flag=True, help="Save the students' ids and effects with it.")
 @options.reads_logs
 def fit(
     data: tuple[str, ...], model: str, settings: tuple[tuple[str, str], ...], output: Path | None,
-    students: bool, merge: bool, reading: dict[str, Any],
+    students: bool, reading: dict[str, Any],
 ) -> None:  # fmt: skip
     """Fit a model, print its summary, and save it."""
-    from ktlib.logs.named import open_log
+    from ktlib.logs.file_or_dataset import open_log
 
     if output:
         options.check_output(output, data, '^{"format": "ktlib", [^{]*("holds": "model"|{"type": "\\w+Fit")')
     with working("Fitting"):
         _, chosen = named_model(model, settings)
-        log = open_log(options.one_log(data, merge), reading)
+        log = open_log(data, reading)
         found = chosen.fit(log)
     say(f"{chosen!r} on {log.name}: {len(log):,} answers")
     say(f"In-sample log-likelihood {found.loglik:,.2f}, AIC {found.aic:,.1f}, BIC {found.bic:,.1f}")
@@ -96,13 +96,7 @@ def fit(
 @click.command()
 @click.argument("model", type=click.Path(exists=True, dir_okay=False))
 @click.argument("data", nargs=-1, required=True)
-@click.option(
-    "-o",
-    "--output",
-    type=Path,
-    metavar="FILE",
-    help="A .csv, .parquet or .json file. The default is CSV on standard output.",
-)
+@options.output("A .csv, .parquet or .json file. The default is CSV on standard output.")
 @click.option("--history", multiple=True, metavar="DATA", help="Earlier answers to carry on from.")
 @click.option(
     "--students",
@@ -120,14 +114,14 @@ def fit(
 @options.reads_logs
 def predict(
     model: str, data: tuple[str, ...], output: Path | None, history: tuple[str, ...], students: Any,
-    state: bool, mastery: float | None, merge: bool, reading: dict[str, Any],
+    state: bool, mastery: float | None, reading: dict[str, Any],
 ) -> None:  # fmt: skip
     """Predict each answer from the earlier ones, with a saved model.
 
     source_row is the answer's place among its file's rows, from 0, for joining back.
     """
     from ktlib import export
-    from ktlib.logs.named import open_log
+    from ktlib.logs.file_or_dataset import open_log
 
     if mastery is not None and not state:
         raise LogError("--mastery is for --state.")
@@ -138,10 +132,8 @@ def predict(
         found = ktlib.load(model)
         if isinstance(found, ktlib.Tracker):
             raise LogError(f"{model} is a saved tracker. Give a model, as `ktlib fit` saves it.")
-        log, earlier = (
-            open_log(options.one_log(data, merge), reading),
-            open_log(history, reading) if history else None,
-        )
+        log = open_log(data, reading)
+        earlier = open_log(history, reading) if history else None
         if state:
             whole = found.matched(log).after(found.matched(earlier, needs_a_skill=False))[0] if earlier else log
             table = found.tracker(whole, students).state(mastery)

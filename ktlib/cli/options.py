@@ -2,13 +2,14 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ktlib.errors import LogError
+from ktlib.paths import expanded
 
 Command = Callable[..., None]
 scheduler = click.option(
@@ -38,7 +39,10 @@ _READER = (
 
 
 def reads_logs(command: Command) -> Command:
-    """Give a command the reader's options. It receives `merge`, and those that were set as `reading`."""
+    """Give a command the reader's options. It receives those that were set as `reading`.
+
+    A build takes several logs, so it also receives `merge`. Any other command takes one.
+    """
 
     @functools.wraps(command)
     def wrapper(
@@ -51,6 +55,8 @@ def reads_logs(command: Command) -> Command:
             raise click.BadParameter("write it as ROLE=HEADER, such as student=Pupil.", param_hint="--column")
         if len(kc_model) > 1 and command.__name__ != "compare":
             raise click.BadParameter("give one. Only `ktlib compare` takes several.", param_hint="--kc-model")
+        if command.__name__ != "build" and not rest.pop("merge") and len(rest["data"]) > 1:
+            raise LogError("This command takes one log. To read several files as one, add --merge.")
         reading = {
             "columns": {role.strip(): header for role, header in (pair.split("=", 1) for pair in columns)} or None,
             "kc_model": kc_model[0] if len(kc_model) == 1 else list(kc_model) or None,
@@ -65,19 +71,18 @@ def reads_logs(command: Command) -> Command:
     return decorated
 
 
-def one_log(data: Sequence[str], merge: bool) -> Sequence[str]:
-    if len(data) > 1 and not merge:
-        raise LogError("This command takes one log. To read several files as one, add --merge.")
-    return data
+def output(help: str, metavar: str = "FILE", **more: Any) -> Callable[[Command], Command]:
+    """The option -o. A ~ is expanded at once, so that the checks see the file that will be written."""
+    return click.option("-o", "--output", type=expanded, metavar=metavar, help=help, **more)
 
 
 def check_output(path: Path, data: Iterable[str], mark: str) -> None:
     """Refuse to replace an input, or a file whose start does not match `mark`, a pattern of this command's output."""
-    from ktlib.logs import named
+    from ktlib.logs.file_or_dataset import files_of
 
     if not path.exists():
         return
-    if any(file.exists() and path.samefile(file) for one in data for file in named.files(one)):
+    if any(file.exists() and path.samefile(file) for one in data for file in files_of(one)):
         raise LogError(f"{path} is an input. Choose another name with -o.")
     if path.is_dir():
         raise LogError(f"{path} is a folder. Give a file's name with -o.")

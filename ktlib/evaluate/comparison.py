@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -105,9 +106,7 @@ def compare_kc_models(
         raise LogError("A comparison needs at least two KC models.")
     logs = {name: read_log(source, kc_model=name, **reading) for name in names}
     keys = {name: pd.MultiIndex.from_frame(log.frame[["source", "source_row"]]) for name, log in logs.items()}
-    shared = keys[names[0]]
-    for key in keys.values():
-        shared = shared.intersection(key)
+    shared = reduce(pd.MultiIndex.intersection, keys.values())
     if shared.empty:
         raise LogError("These KC models have no answer in common. Compare fewer of them.")
     rows, parts = {}, []

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ktlib.checks import check_number
-from ktlib.logs.log import Log, labelled
+from ktlib.logs.frames import labelled
+from ktlib.logs.log import Log
 from ktlib.metrics.resampling import bootstrap_weights
 from ktlib.models.base import Model, check_log
 from ktlib.parallel import run_jobs

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ktlib.errors import LogError
+from ktlib.logs.frames import by_row
 from ktlib.logs.log import Log
 
 
@@ -52,33 +53,16 @@ def held_out(name: str, model: Predictor, train: Log, test: Log) -> HeldOut:
     predicted = fit.predict(test)
     if not isinstance(predicted, pd.DataFrame | Mapping) or "p_correct" not in predicted:
         raise LogError(f'Model {name!r}: predict must return a DataFrame or a dict that has "p_correct".')
-    p_correct = _column(name, predicted, "p_correct", test)
+    values = by_row(predicted["p_correct"], test.frame.index, f"Model {name!r}: p_correct")
+    try:
+        p_correct = np.asarray(values, float)
+    except (TypeError, ValueError) as error:
+        raise LogError(f"Model {name!r}: p_correct must hold numbers ({error}).") from None
     if (outside := ~((p_correct >= 0) & (p_correct <= 1))).any():
         raise LogError(
             f"Model {name!r}: p_correct must be from 0 to 1, but {outside.sum():,} of {len(test):,} values are not. "
             f"The first is {p_correct[outside][0]}."
         )
-    if "new_skill" in predicted:
-        new_skill = _column(name, predicted, "new_skill", test) == 1
-    else:
-        new_skill = ~test.skills.isin(train.skills)[test.codes("skill")]
-    return HeldOut(p_correct, new_skill, bool(getattr(fit, "converged", True)))
-
-
-def _column(name: str, predicted: pd.DataFrame | Mapping, column: str, log: Log) -> np.ndarray:
-    """A column of predictions as numbers, in the order of the log's rows."""
-    values = predicted[column]
-    try:
-        numbers = np.asarray(values, float)
-    except (TypeError, ValueError) as error:
-        raise LogError(f"Model {name!r}: {column} must hold numbers ({error}).") from None
-    if numbers.shape != (len(log),):
-        raise LogError(
-            f"Model {name!r}: {column} needs one value for each of the {len(log):,} rows of log.frame, "
-            f"but its shape is {numbers.shape}."
-        )
-    if not isinstance(values, pd.Series):
-        return numbers
-    if values.index.nlevels > 1 or not log.frame.index.isin(values.index).all():
-        raise LogError(f"Model {name!r}: {column} must have the index of log.frame. Return an array to go by position.")
-    return numbers[values.index.get_indexer(log.frame.index)]
+    unseen = ~test.skills.isin(train.skills)[test.codes("skill")]
+    new_skill = by_row(predicted.get("new_skill", unseen), test.frame.index, f"Model {name!r}: new_skill")
+    return HeldOut(p_correct, np.asarray(new_skill, bool), bool(getattr(fit, "converged", True)))

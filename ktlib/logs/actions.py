@@ -7,7 +7,7 @@ import pandas as pd
 
 from ktlib.errors import LogError
 from ktlib.logs import skills
-from ktlib.logs.log import Sequences, sequences_by
+from ktlib.logs.sequences import Sequences, sequences_by
 from ktlib.logs.table import CORRECT, HINT
 
 UNNUMBERED, WHOLE_ANSWER = -2.0, -1.0  # as attempts: an action with no number, and a row that is no action

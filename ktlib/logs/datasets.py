@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from ktlib.errors import LogError, suggest
-from ktlib.logs.log import SKILL_SEPARATOR, Log, labelled
+from ktlib.logs.frames import labelled
+from ktlib.logs.log import Log
 from ktlib.logs.reader import read_log
-from ktlib.logs.skills import relabel, with_names
+from ktlib.logs.skills import SKILL_SEPARATOR, relabel, with_names
 from ktlib.paths import DATA, user_folder
 
 __all__ = ["fetch", "load", "registry"]

@@ -23,10 +23,10 @@ def describe(log: Log) -> dict[str, float]:
     """
     student, skill = log.codes("student"), log.codes("skill")
     starts = log.sequences.starts
-    pairs = log.sequences.rows[starts]
-    per_student, per_skill = np.bincount(student), np.bincount(skill)
+    sizes = skill_sizes(log)
+    per_student, per_skill = np.bincount(student), sizes["answers"].to_numpy()
     per_pair = np.diff(starts, append=len(log))
-    skills_each = np.bincount(student[pairs])
+    skills_each = np.bincount(student[log.sequences.rows[starts]])
     right = np.bincount(skill, log.correct) / per_skill
     more_actions = sum(
         (np.nan_to_num(log.numbers(name)) for name in ("hints", "retries") if log.has(name)), np.zeros(len(log))
@@ -47,7 +47,7 @@ def describe(log: Log) -> dict[str, float]:
         "most_answers_on_a_skill": per_skill.max(),
         "lowest_percent_right_on_a_skill": 100 * right.min(),
         "highest_percent_right_on_a_skill": 100 * right.max(),
-        "median_students_per_skill": np.median(np.bincount(skill[pairs])),
+        "median_students_per_skill": sizes["students"].median(),
         "median_answers_per_pair": np.median(per_pair),
         "mean_answers_per_pair": per_pair.mean(),
     }

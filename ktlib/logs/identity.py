@@ -3,6 +3,9 @@
 An answer is a student's outcome on an item (or, with no item, on a skill) at a moment. The moment is told by the
 best scale that both sides have: the place in a log that both were cut from, or else a time or an id. With no such
 scale equal answers may be real practice, so they are never merged, and a run too long for chance is refused.
+
+This file compares a log with earlier ones: a history, or what a tracker has seen. `repeats` applies the same rule to
+the rows of one reading, before they are a log.
 """
 
 from __future__ import annotations
@@ -10,7 +13,7 @@ from __future__ import annotations
 import hashlib
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +22,7 @@ import pandas as pd
 
 from ktlib.errors import LogError
 from ktlib.logs.labels import respelt
+from ktlib.logs.times import scale_of, ticks_of, to_the_second
 
 if TYPE_CHECKING:
     from ktlib.logs.log import Log
@@ -59,29 +63,6 @@ class Marks:
         return cls(digest.hexdigest()[:16], len(frame), scale, exact, rows.assign(tick=clock))
 
 
-def ticks_of(clock: pd.Series) -> np.ndarray:
-    """Numbers as floats, and dates as seconds since 1970."""
-    if clock.dtype.kind == "M":
-        return ((clock - pd.Timestamp(0, tz=clock.dt.tz)) / pd.Timedelta(seconds=1)).to_numpy()
-    return clock.to_numpy(float, na_value=np.nan)
-
-
-def scale_of(times: pd.Series) -> str:
-    """How times are written. Seconds since 1970 have about ten digits, and each finer unit has three more."""
-    if times.dtype.kind == "M":
-        return "dates"
-    typical = np.median(sample) if len(sample := ticks_of(times.dropna()[:1000])) else 0
-    units = ("plain numbers", "seconds", "milliseconds", "microseconds", "nanoseconds")
-    return units[np.searchsorted([1e8, 1e11, 1e14, 1e17], typical)]
-
-
-def to_the_second(times: pd.Series) -> bool:
-    """Whether times show seconds. Plain numbers could count anything, such as days."""
-    if scale_of(times) == "plain numbers":
-        return False
-    return any(bool((ticks_of(part) % 60 > 0).any()) for part in (times[:100], times))
-
-
 def fingerprints(what: pd.Series, correct: np.ndarray, ticks: np.ndarray | None = None) -> np.ndarray:
     """A hash of each answer. Saved trackers hold these, so the recipe must never change."""
     labels = what.astype("category").cat
@@ -94,7 +75,7 @@ def fingerprints(what: pd.Series, correct: np.ndarray, ticks: np.ndarray | None 
     return (mixed >> np.uint64(33) << np.uint64(1) | correct.astype(np.uint64)).astype(PRINT)
 
 
-def overlap(earlier: bytes, later: bytes) -> int:
+def _carried_over(earlier: bytes, later: bytes) -> int:
     """The most fingerprints that both end `earlier` and begin `later`."""
     start = earlier.find(later[:SIZE], max(len(earlier) - len(later), 0))
     while start >= 0 and not later.startswith(memoryview(earlier)[start:]):
@@ -102,9 +83,8 @@ def overlap(earlier: bytes, later: bytes) -> int:
     return (len(earlier) - start) // SIZE if start >= 0 else 0
 
 
-def beyond_chance(pairs: Iterable[tuple[bytes, bytes]]) -> bool:
+def beyond_chance(pairs: list[tuple[bytes, bytes]]) -> bool:
     """Whether two logs share more answers than chance allows. Each pair is one student's fingerprints in both."""
-    pairs = list(pairs)
     return _one_within_the_other(pairs) or _long_shared_runs(pairs) or _same_items_same_outcomes(pairs)
 
 
@@ -125,7 +105,7 @@ def _long_shared_runs(pairs: list[tuple[bytes, bytes]]) -> bool:
     bits = 0.0
     for one, other in pairs:
         short, long = sorted((one, other), key=len)
-        ends = other[: SIZE * overlap(one, other)], one[: SIZE * overlap(other, one)]
+        ends = other[: SIZE * _carried_over(one, other)], one[: SIZE * _carried_over(other, one)]
         outcomes = _outcomes(short if short in long else max(ends, key=len))
         changes = outcomes.count(b"\0\1") + outcomes.count(b"\1\0")
         bits += math.log2(0.5 + 0.5 * 4.0 ** min(changes, 100) * SIZE / len(one + other))
@@ -137,7 +117,7 @@ def _same_items_same_outcomes(pairs: list[tuple[bytes, bytes]]) -> bool:
     agreed, disagreed = [], 0
     for one, other in pairs:
         ending, opening = ((np.frombuffer(run, PRINT) >> 1).tobytes() for run in (one, other))
-        size = SIZE * overlap(ending, opening)
+        size = SIZE * _carried_over(ending, opening)
         if opening[:size] != opening[:SIZE] * (size // SIZE):  # one label over and over says nothing
             agreed += [other[:size]] * one.endswith(other[:size])
             disagreed += not one.endswith(other[:size])
@@ -167,7 +147,7 @@ class Trace(NamedTuple):
             return 0
         if later.answers >= self.answers and zlib.crc32(later.prints[: SIZE * self.answers]) == self.checksum:
             return self.answers
-        return overlap(self.prints, later.prints) or (0 if later.first == self.last else None)
+        return _carried_over(self.prints, later.prints) or (0 if later.first == self.last else None)
 
 
 class Run(NamedTuple):
@@ -179,8 +159,8 @@ class Run(NamedTuple):
     opening: bytes = b""  # the first fingerprints by content
 
 
-def _runs(log: Log, students: Sequence[str], what: str) -> Iterator[Run]:
-    """The runs of these students. `what` is the column that tells answers apart."""
+def _runs(log: Log, students: Sequence[str], what: str) -> Iterator[tuple[str, Run]]:
+    """These students, each with their run. `what` is the column that tells answers apart."""
     marks, student = log.marks, log.codes("student")
     ticks = ticks_of(marks.rows["tick"]) if marks.scale else np.full(len(log), np.nan)
     if marks.scale and np.isnan(ticks).any():
@@ -188,23 +168,22 @@ def _runs(log: Log, students: Sequence[str], what: str) -> Iterator[Run]:
     scales = [(marks.reading, marks.rows["place"].to_numpy(float)), (marks.scale, ticks), ("", np.zeros(len(log)))]
     prints = [fingerprints(log.column(what), log.correct, ticks) for _, ticks in scales]
     bounds = np.append(0, np.bincount(student).cumsum()).tolist()
-    for code in log.students.get_indexer(students).tolist():
+    for name, code in zip(students, log.students.get_indexer(students).tolist(), strict=True):
         start, end = bounds[code], bounds[code + 1]
         traces = []
         for (scale, ticks), found in zip(scales, prints, strict=True):
             own = found[start:end].tobytes()
             first, last = (None if math.isnan(tick) else tick for tick in (ticks.item(start), ticks.item(end - 1)))
             traces.append(Trace(scale, end - start, zlib.crc32(own), first, last, own))
-        yield Run(traces[0], traces[1], traces[2], b"")
+        yield name, Run(traces[0], traces[1], traces[2])
 
 
-def _repeats(students: Sequence[str], pasts: Sequence[Run], log: Log, what: str, past_name: str) -> list[int]:
+def _repeats(pasts: dict[str, Run], log: Log, what: str, past_name: str) -> list[int]:
     """For each student, how many of their first answers in the log are the last ones of their past."""
-    runs = list(_runs(log, students, what))
-    pairs = list(zip(pasts, runs, strict=True))
-    use_clock = _share_a_clock([(past.by_clock, run.by_clock) for past, run in pairs], log.name, past_name)
+    pairs = {student: (pasts[student], run) for student, run in _runs(log, list(pasts), what)}
+    use_clock = _share_a_clock([(past.by_clock, run.by_clock) for past, run in pairs.values()], log.name, past_name)
     counts, unsure, proven = [], [], log.marks.exact
-    for student, (past, run) in zip(students, pairs, strict=True):
+    for student, (past, run) in pairs.items():
         same_reading = past.by_place.scale == run.by_place.scale
         before, now = (past.by_place, run.by_place) if same_reading else (past.by_clock, run.by_clock)
         comparable = same_reading or (use_clock and before.scale == now.scale and None not in (before.last, now.first))
@@ -226,9 +205,8 @@ def _repeats(students: Sequence[str], pasts: Sequence[Run], log: Log, what: str,
             raise _cannot_tell(log, past_name)  # two short logs may be alike by chance
         return counts
     latest = [(past.by_content.prints, run.by_content.prints) for past, run in unsure]
-    if beyond_chance(latest) or beyond_chance(
-        (past.opening, run.by_content.prints) for past, run in unsure if past.opening
-    ):
+    earliest = [(past.opening, run.by_content.prints) for past, run in unsure if past.opening]
+    if beyond_chance(latest) or beyond_chance(earliest):
         raise _cannot_tell(log, past_name)
     return [0] * len(counts)
 
@@ -254,9 +232,9 @@ def _share_a_clock(clocks: list[tuple[Trace, Trace]], name: str, past_name: str)
 
 def only_earlier(history: Log, log: Log) -> np.ndarray:
     """For each row of `history`, whether it is not one of the log's own. Their labels must be spelt alike."""
-    what = "item" if history.has("item") and log.has("item") else "skill"
+    what = _told_apart_by(history, log)
     students = log.students.intersection(history.students).tolist()
-    counts = _repeats(students, list(_runs(history, students, what)), log, what, "the history")
+    counts = _repeats(dict(_runs(history, students, what)), log, what, "the history")
     student = history.codes("student")
     ends = np.bincount(student).cumsum()
     ends[history.students.get_indexer(students)] -= np.array(counts, int)
@@ -269,13 +247,11 @@ def not_yet_seen(log: Log, seen: dict[str, list]) -> np.ndarray:
     Raises:
         LogError: If the log has unseen answers that are earlier than seen ones, or if that cannot be told.
     """
-    keys = dict(zip(log.students, respelt("student", log.students, pd.Index(seen, dtype="str")), strict=True))
-    students = [student for student, key in keys.items() if key in seen]
-    pasts = [_recalled(seen[keys[student]]) for student in students]
-    counts = _repeats(students, pasts, log, "item" if log.has("item") else "skill", "what was replayed before")
+    pasts = {student: _recalled(seen[key]) for student, key in _keys(log, seen).items() if key in seen}
+    counts = _repeats(pasts, log, _told_apart_by(log), "what was replayed before")
     student = log.codes("student")
     starts = np.append(0, np.bincount(student).cumsum())
-    starts[log.students.get_indexer(students)] += np.array(counts, int)
+    starts[log.students.get_indexer(list(pasts))] += np.array(counts, int)
     return np.arange(len(log)) >= starts[student]
 
 
@@ -283,16 +259,23 @@ def note_seen(log: Log, seen: dict[str, list]) -> None:
     """Add a log's unseen answers to `seen`, which holds a short JSON-able list for each student."""
     if not (new := not_yet_seen(log, seen)).any():
         return
-    keys = dict(zip(log.students, respelt("student", log.students, pd.Index(seen, dtype="str")), strict=True))
+    keys = _keys(log, seen)
     log = log if new.all() else log.subset(new)
-    students = log.students.tolist()
-    for student, run in zip(students, _runs(log, students, "item" if log.has("item") else "skill"), strict=True):
+    for student, run in _runs(log, log.students.tolist(), _told_apart_by(log)):
         past = _recalled(seen[keys[student]]) if keys[student] in seen else Run()
         traces = [before.then(now) for before, now in zip(past[:3], run[:3], strict=True)]
         opening = (past.opening + run.by_content.prints)[: SIZE * REMEMBERED]
-        seen[keys[student]] = [value for trace in traces for value in (*trace[:5], trace.prints.hex())] + [
-            opening.hex()
-        ]
+        saved = [value for trace in traces for value in (*trace[:5], trace.prints.hex())]
+        seen[keys[student]] = [*saved, opening.hex()]
+
+
+def _keys(log: Log, seen: dict[str, list]) -> dict[str, str]:
+    """How `seen` spells each of the log's students."""
+    return dict(zip(log.students, respelt("student", log.students, pd.Index(seen, dtype="str")), strict=True))
+
+
+def _told_apart_by(*logs: Log) -> str:
+    return "item" if all(log.has("item") for log in logs) else "skill"
 
 
 def _recalled(saved: list) -> Run:

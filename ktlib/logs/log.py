@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,88 +13,14 @@ from numpy.typing import ArrayLike
 from ktlib.errors import LogError, suggest
 from ktlib.export import as_html
 from ktlib.logs import identity
+from ktlib.logs.frames import as_label, by_row, labelled, stack, tidy
 from ktlib.logs.identity import Marks
 from ktlib.logs.labels import by_id, respelt
+from ktlib.logs.sequences import Sequences, sequences_by
+from ktlib.logs.skills import relabel, singles
 
-SKILL_SEPARATOR = "~~"
 ALWAYS = ("student", "skill", "correct", "source", "source_row")
 OPTIONAL = ("item", "time", "duration", "hints", "retries", "help", "widget")
-
-
-def single_skills(skill: str) -> list[str]:
-    """The sorted, distinct skills that a label names."""
-    return sorted({part.strip() for part in skill.split(SKILL_SEPARATOR)} - {""})
-
-
-def singles(skills: pd.Index) -> pd.Index:
-    """The same, for many labels."""
-    return pd.Index(single_skills(SKILL_SEPARATOR.join(skills.tolist())), dtype="str")
-
-
-def labelled(codes: np.ndarray, labels: ArrayLike) -> pd.Categorical:
-    """A column whose categories are the sorted, distinct labels in use. Code -1 and "" are blank."""
-    index = pd.Index(labels, dtype="str")
-    used = np.zeros(len(index) + 1, bool)
-    used[codes[:: max(len(codes) // 20_000, 1)]] = True  # a sample is often enough to find them all
-    if not used[:-1].all():
-        used[codes] = True
-    recode, categories = index.where(used[:-1] & (index != "")).factorize(sort=True)
-    if not np.array_equal(recode, np.arange(len(index))):
-        codes = np.append(recode, -1).astype(np.min_scalar_type(-len(index) - 2)).take(codes)
-    return pd.Categorical.from_codes(codes, categories, validate=False)
-
-
-def stable_order(codes: np.ndarray) -> np.ndarray:
-    """Positions that sort non-negative codes and keep ties in order. numpy radix-sorts 16-bit keys."""
-    changes = codes[1:] != codes[:-1]
-    if 4 * (np.count_nonzero(changes) + 1) < len(codes):  # logs come in long runs, which can move whole
-        starts = np.flatnonzero(np.append(True, changes))
-        runs = stable_order(codes[starts])
-        lengths = np.diff(starts, append=len(codes))[runs]
-        order = np.repeat(starts[runs] - (lengths.cumsum() - lengths), lengths)
-        return np.add(order, np.arange(len(codes)), out=order)
-    order = np.argsort(codes.astype(np.uint16), kind="stable")
-    if len(codes) and codes.max() >= 2**16:
-        order = order[np.argsort((codes >> 16).astype(np.uint16)[order], kind="stable")]
-    return order
-
-
-class Sequences(NamedTuple):
-    """Answers grouped into runs of practice, each in time order."""
-
-    rows: np.ndarray  # the log's row at each position
-    first: np.ndarray  # whether a position starts a run
-
-    @property
-    def starts(self) -> np.ndarray:
-        return np.flatnonzero(self.first)
-
-    @property
-    def parent(self) -> np.ndarray:
-        """The position of the answer before each one in its run, or -1."""
-        parent = np.arange(-1, len(self.rows) - 1, dtype=np.int32)
-        parent[self.first] = -1
-        return parent
-
-    @property
-    def previous(self) -> np.ndarray:
-        """For each row of the log, the row before it in its run, or -1."""
-        return self.to_rows(np.where(self.first, -1, np.roll(self.rows, 1)))
-
-    def to_rows(self, values: np.ndarray) -> np.ndarray:
-        """Values by position, put back in the log's row order."""
-        restored = np.empty_like(values)
-        restored[self.rows] = values
-        return restored
-
-
-def sequences_by(student: np.ndarray, group: np.ndarray) -> Sequences:
-    """Each student's run within each group, ordered by group. The rows come sorted by student and time."""
-    rows = stable_order(group)
-    student, group = student[rows], group[rows]
-    first = np.ones(len(rows), bool)
-    first[1:] = (student[1:] != student[:-1]) | (group[1:] != group[:-1])
-    return Sequences(rows.astype(np.int32), first)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -249,10 +174,9 @@ class Log:
             >>> log.numbers("correct").tolist()
             [0.0, 1.0, 1.0]
         """
+        column = self.column(name)
         try:
-            return self.column(name).astype(float).to_numpy()
-        except LogError:
-            raise
+            return column.astype(float).to_numpy()
         except (ValueError, TypeError) as error:
             raise LogError(f"{self.name}: column {name!r} must hold numbers ({error}).") from None
 
@@ -299,10 +223,7 @@ class Log:
         for name, values in columns.items():
             if name in (*ALWAYS, *OPTIONAL):
                 raise LogError(f"assign: {name!r} is one of the log's own roles. Choose another name.")
-            if np.shape(values) != (len(self),):
-                raise LogError(f"assign: {name!r} needs one value for each of the {len(self):,} rows of log.frame.")
-            if isinstance(values, pd.Series) and not self._frame.index.isin(values.index).all():
-                raise LogError(f"assign: {name!r} must have the index of log.frame. Pass an array to go by position.")
+            columns[name] = by_row(values, self._frame.index, f"assign: {name!r}")
         return self.with_frame(self._frame.assign(**columns))
 
     def with_frame(self, frame: pd.DataFrame) -> Log:
@@ -320,7 +241,7 @@ class Log:
             >>> len(log.with_frame(log.frame.head(2)))
             2
         """
-        frame = _by_student(frame)
+        frame = tidy(frame)
         rows = self._frame.index.get_indexer(frame.index)
         own = (rows >= 0).all() and np.array_equal(self._frame["source_row"].take(rows), frame.get("source_row"))
         marks = replace(self.marks, rows=self.marks.rows.take(rows).reset_index(drop=True)) if own else None
@@ -346,11 +267,11 @@ class Log:
         known = {name: self.labels(name).categories for name in text} | {"skill": singles(self.skills)}
         history = history._spelt_like(known, self.skill_ids)
         earlier = history._frame[identity.only_earlier(history, self)]
-        whole = stack([earlier, self.frame])
-        own = stable_order(whole["student"].cat.codes.to_numpy()) >= len(earlier)
+        whole = tidy(stack([earlier, self.frame]))
+        own, frame = whole.index >= len(earlier), whole.reset_index(drop=True)
         across_skills = self.across_skills and history.across_skills
         skill_ids = {**history.skill_ids, **self.skill_ids}
-        log = replace(self, _frame=tidy(whole), across_skills=across_skills, skill_ids=skill_ids, _marks=None)
+        log = replace(self, _frame=frame, across_skills=across_skills, skill_ids=skill_ids, _marks=None)
         return log, np.flatnonzero(own)
 
     def _spelt_like(self, known: Mapping[str, pd.Index], skill_ids: Mapping[str, str]) -> Log:
@@ -358,9 +279,8 @@ class Log:
         columns, ids = {}, self.skill_ids
         for name in filter(self.has, known.keys() - {"skill"}):
             labels = self.labels(name)
-            if not (spelt := respelt(name, labels.categories, known[name], self._typed(name))).equals(
-                labels.categories
-            ):
+            spelt = respelt(name, labels.categories, known[name], self._typed(name))
+            if not spelt.equals(labels.categories):
                 columns[name] = labelled(labels.codes, spelt)
         if "skill" in known:
             own = singles(self.skills)
@@ -368,10 +288,7 @@ class Log:
             if ids != skill_ids:
                 names |= {one: by_id(one, ids[one], names[one], skill_ids) for one in own if one in ids}
             if any(one != name for one, name in names.items()):
-                skills = [
-                    SKILL_SEPARATOR.join(sorted({names[one] for one in single_skills(skill)})) for skill in self.skills
-                ]
-                columns["skill"] = labelled(self.codes("skill"), skills)
+                columns["skill"] = relabel(self.labels("skill"), names.__getitem__)
                 ids = {names.get(label, label): key for label, key in ids.items()}
         return replace(self.with_frame(self._frame.assign(**columns)), skill_ids=ids) if columns else self
 
@@ -390,43 +307,3 @@ class Log:
     def _repr_html_(self) -> str:
         """The size and the notes. No row is shown, since a notebook that is passed on must name no student."""
         return as_html(f"{repr(self)[1:-1]}. {self.origin}", pd.DataFrame({"count": self.notes}))
-
-
-def as_label(value: object) -> str:
-    """A value as the reader would spell it, so that 7, 7.0 and " 7" name the same thing."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def tidy(frame: pd.DataFrame) -> pd.DataFrame:
-    """Rows sorted by student and numbered from 0, with only the labels in use."""
-    return _by_student(frame).reset_index(drop=True)
-
-
-def _by_student(frame: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
-    for name, column in frame.items():
-        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == "str":
-            columns[name] = labelled(column.cat.codes.to_numpy(), column.cat.categories)
-    frame = frame.assign(**columns)
-    if not (student := frame["student"].cat.codes).is_monotonic_increasing:
-        frame = frame.take(stable_order(student.to_numpy()))
-    return frame
-
-
-def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Tables one after another. Unlike plain `concat`, columns of labels stay categorical."""
-    if len(frames) == 1:
-        return frames[0]
-    for name in {name for frame in frames for name in frame.select_dtypes("category")}:
-        labels = pd.concat([frame[name].drop_duplicates().astype("str") for frame in frames if name in frame])
-        kind = pd.CategoricalDtype(pd.Index(labels.dropna().unique()).sort_values())
-        frames = [frame.assign(**{name: _as_kind(frame, name, kind)}) for frame in frames]
-    return pd.concat(frames, ignore_index=True)
-
-
-def _as_kind(frame: pd.DataFrame, name: str, kind: pd.CategoricalDtype) -> pd.Categorical:
-    if name not in frame:
-        return pd.Categorical.from_codes(np.full(len(frame), -1), dtype=kind)
-    column = frame[name].astype("category").cat
-    recode = np.append(kind.categories.get_indexer(column.categories.astype("str")), -1)
-    return pd.Categorical.from_codes(recode[column.codes], dtype=kind)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ktlib.errors import LogError
 from ktlib.logs.formats import Request
-from ktlib.logs.log import sequences_by, stable_order
+from ktlib.logs.sequences import sequences_by, stable_order
 from ktlib.logs.times import DOUBTFUL, OTHER_DATE, OTHER_READING, is_calendar
 
 

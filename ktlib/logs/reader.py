@@ -17,12 +17,13 @@ from ktlib.limits import check_limit
 from ktlib.logs import ordering, repeats, skills, times
 from ktlib.logs.actions import WHOLE_ANSWER, roll_up
 from ktlib.logs.formats import ANY_KC_MODEL, PLAIN, ROLES, Request, kc_columns, spelling
+from ktlib.logs.frames import labelled, stack, tidy
 from ktlib.logs.identity import Marks
-from ktlib.logs.log import ALWAYS, OPTIONAL, Log, labelled, stack, tidy
+from ktlib.logs.log import ALWAYS, OPTIONAL, Log
 from ktlib.logs.records import read_records
 from ktlib.logs.sources import Opened, Tabular, open_table
 from ktlib.logs.table import CORRECT, HINT, PARTIAL
-from ktlib.paths import PathLike
+from ktlib.paths import PathLike, expanded
 
 Source: TypeAlias = PathLike | Tabular
 
@@ -142,7 +143,7 @@ def _named_sources(source: Source | Sequence[Source]) -> dict[str, Opened]:
         raise LogError("read_log needs a path, a DataFrame, an Arrow table, or a list of them.")
     named: dict[str, Opened] = {}
     for one in given:
-        file = Path(one).expanduser() if isinstance(one, str | os.PathLike) else one
+        file = expanded(one) if isinstance(one, str | os.PathLike) else one
         base = file.name if isinstance(file, Path) else "DataFrame"
         labels = (base if copy == 1 else f"{base} ({copy})" for copy in itertools.count(1))
         named[next(label for label in labels if label not in named)] = file
@@ -203,7 +204,7 @@ def _frame(records: pd.DataFrame, sources: list[str], keep: Sequence[str]) -> pd
         if kept in (*ALWAYS, "help"):
             raise LogError(f"keep: the log has a column {kept!r} of its own. Rename yours to keep it.")
         frame.setdefault(kept, records[f"keep {kept}"])
-    return tidy(pd.DataFrame(frame, copy=False))
+    return tidy(pd.DataFrame(frame, copy=False)).reset_index(drop=True)
 
 
 def _answers(records: pd.DataFrame, scaffolding: bool, notes: Counter[str], name: str) -> pd.DataFrame:

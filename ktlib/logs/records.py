@@ -11,7 +11,8 @@ from ktlib.limits import check_limit
 from ktlib.logs import skills
 from ktlib.logs.actions import UNNUMBERED, WHOLE_ANSWER
 from ktlib.logs.formats import KC_COLUMN, Request, spelling
-from ktlib.logs.log import SKILL_SEPARATOR, labelled
+from ktlib.logs.frames import labelled
+from ktlib.logs.skills import SKILL_SEPARATOR
 from ktlib.logs.table import CORRECT, HINT, NO_OUTCOME, Table, plain_numbers
 from ktlib.logs.times import time_columns
 

@@ -10,6 +10,7 @@ from ktlib.errors import LogError
 from ktlib.logs import identity, skills
 from ktlib.logs.ordering import key, lexical_order, students, varies
 from ktlib.logs.table import CORRECT
+from ktlib.logs.times import to_the_second
 
 MANY = 20  # rows or times: enough to show a pattern
 
@@ -92,7 +93,7 @@ def _across_files(records: pd.DataFrame, overlap: bool | None, source: str) -> n
     moment = records["time"] if timed else records.groupby(["student", "file"]).cumcount()
     first = _across(records, ["file"], moment)
     paired = np.bincount(first)[first] > 1
-    if timed and (overlap or not paired.any() or identity.to_the_second(moment)):
+    if timed and (overlap or not paired.any() or to_the_second(moment)):
         return first
     inside = pd.Series(paired).groupby(file).all()
     if (~inside).sum() <= 1 and (overlap or (paired.sum() >= 2 * MANY and varies(records["outcome"][paired]))):
@@ -114,7 +115,7 @@ def _runs_repeat(records: pd.DataFrame) -> bool:
     for (file, student), rows in records.groupby(["file", "student"]).indices.items():
         runs.setdefault(file, {})[student] = prints[rows].tobytes()
     return any(
-        identity.beyond_chance((one[student], other[student]) for student in one if student in other)
+        identity.beyond_chance([(one[student], other[student]) for student in one if student in other])
         for one, other in itertools.combinations(runs.values(), 2)
     )
 
@@ -132,7 +133,7 @@ def _same_second(records: pd.DataFrame) -> np.ndarray | None:
     shared = records.iloc[rows]
     actions = "attempt" in records and "record" in records and not records["record"].hasnans  # may be that quick
     answers = _alike(shared, "time", *["record"] * actions)
-    if not identity.to_the_second(time):
+    if not to_the_second(time):
         # Round times are exact too, if they are written in full and no two different answers share one.
         in_full = records["seconds"].all() and (time.dtype.kind == "M" or time.nunique() >= MANY)
         if not in_full or answers.ngroups > shared.groupby(["student", "time"]).ngroups:

@@ -8,7 +8,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ktlib.logs.log import SKILL_SEPARATOR, labelled, single_skills, stable_order
+from ktlib.logs.frames import labelled
+from ktlib.logs.sequences import stable_order
+
+SKILL_SEPARATOR = "~~"
+
+
+def single_skills(skill: str) -> list[str]:
+    """The sorted, distinct skills that a label names."""
+    return sorted({part.strip() for part in skill.split(SKILL_SEPARATOR)} - {""})
+
+
+def singles(skills: pd.Index) -> pd.Index:
+    """The same, for many labels."""
+    return pd.Index(single_skills(SKILL_SEPARATOR.join(skills.tolist())), dtype="str")
 
 
 def relabel(skill: pd.Categorical, rename: Callable[[str], str] = str) -> pd.Categorical:
@@ -30,9 +43,8 @@ def unite(skill: pd.Categorical, group: np.ndarray, groups: int) -> pd.Categoric
 
 def with_names(skill: pd.Categorical, names: Mapping[str, str]) -> tuple[pd.Categorical, dict[str, str]]:
     """Skills keyed by id and shown by name, and each name's id. Ids that share a name stay apart, as "name (id)"."""
-    ids = sorted({part for label in skill.categories for part in single_skills(label)})
-    uses = Counter(names.get(key, key) for key in ids)
-    shown = {key: names.get(key, key) for key in ids}
+    shown = {key: names.get(key, key) for key in singles(skill.categories)}
+    uses = Counter(shown.values())
     shown = {key: name if uses[name] == 1 else f"{name} ({key})" for key, name in shown.items()}
     return relabel(skill, shown.__getitem__), {name: key for key, name in shown.items()}
 

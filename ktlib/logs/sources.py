@@ -21,7 +21,8 @@ from ktlib.limits import check_limit, check_memory
 from ktlib.logs import three_line
 from ktlib.logs.delimited import PEEK, Text, read_text
 from ktlib.logs.formats import PLAIN, Request, spelling
-from ktlib.logs.log import as_label
+from ktlib.logs.frames import as_label
+from ktlib.logs.skills import SKILL_SEPARATOR
 from ktlib.logs.table import CORRECT, ERROR, Table, outcome_of
 
 OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -178,7 +179,7 @@ def _from_series(column: pd.Series) -> pa.ChunkedArray:
 
 
 def _cell(value: object) -> str:
-    return "~~".join(map(as_label, value)) if pd.api.types.is_list_like(value) else as_label(value)  # type: ignore[call-overload]
+    return SKILL_SEPARATOR.join(map(as_label, value)) if pd.api.types.is_list_like(value) else as_label(value)  # type: ignore[call-overload]
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -196,7 +197,7 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     elif pa.types.is_duration(column.type):
         column = pa.chunked_array([pa.array(column.to_pandas().dt.total_seconds())])
     elif pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
-        column = pc.binary_join(column.cast(pa.list_(pa.string())), "~~")
+        column = pc.binary_join(column.cast(pa.list_(pa.string())), SKILL_SEPARATOR)
     elif pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
         if pc.all(pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))).as_py():

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ktlib.errors import LogError
 from ktlib.logs.formats import Header
-from ktlib.logs.log import labelled
+from ktlib.logs.frames import labelled
 
 MISSING = ("", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n")
 RIGHT = ("true", "t", "yes", "y", "correct", "right", "ok", "ok ambiguous", "wahr", "vrai", "verdadero")

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ktlib.errors import LogError
 from ktlib.logs.formats import Request
+from ktlib.logs.skills import SKILL_SEPARATOR
 from ktlib.logs.table import Table
 
 # What the lines hold that follow a block's first, which has a length, or an index and a student, or both of those.
@@ -57,7 +58,7 @@ def read(name: str, lines: Iterator[str], request: Request) -> Table:
     }
     if len(roles) == 5:
         skills = columns["skill"] if any(columns["skill"]) else columns["item"]
-        columns["skill"] = [skill.replace("_", "~~") for skill in skills]
+        columns["skill"] = [skill.replace("_", SKILL_SEPARATOR) for skill in skills]
     student = np.repeat(np.arange(len(lengths)), lengths)
     arrays = {"student": pa.array(_students(heads, lengths, columns)).take(student)}
     arrays |= {role: pa.array(cells) for role, cells in columns.items() if any(cells)}

@@ -72,6 +72,29 @@ def is_calendar(times: pd.Series) -> bool:
     return bool(times.notna().any() and times.max() >= (pd.Timestamp("1971") if times.dtype.kind == "M" else 1e7))
 
 
+def ticks_of(clock: pd.Series) -> np.ndarray:
+    """Numbers as floats, and dates as seconds since 1970."""
+    if clock.dtype.kind == "M":
+        return ((clock - pd.Timestamp(0, tz=clock.dt.tz)) / pd.Timedelta(seconds=1)).to_numpy()
+    return clock.to_numpy(float, na_value=np.nan)
+
+
+def scale_of(times: pd.Series) -> str:
+    """How times are written. Seconds since 1970 have about ten digits, and each finer unit has three more."""
+    if times.dtype.kind == "M":
+        return "dates"
+    typical = np.median(sample) if len(sample := ticks_of(times.dropna()[:1000])) else 0
+    units = ("plain numbers", "seconds", "milliseconds", "microseconds", "nanoseconds")
+    return units[np.searchsorted([1e8, 1e11, 1e14, 1e17], typical)]
+
+
+def to_the_second(times: pd.Series) -> bool:
+    """Whether times show seconds. Plain numbers could count anything, such as days."""
+    if scale_of(times) == "plain numbers":
+        return False
+    return any(bool((ticks_of(part) % 60 > 0).any()) for part in (times[:100], times))
+
+
 def check_units(times: pd.Series, source: str) -> None:
     """Stop at times since 1970 that are in several units."""
     if times.dtype.kind != "M" and (since := times[times > 0]).size and 300 * 1e8 < 300.0 * since.min() < since.max():

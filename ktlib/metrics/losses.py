@@ -57,7 +57,7 @@ def zero_one_loss(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = 
 
 
 def l1_loss(correct: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The mean of |p - outcome|: the first paper's prediction error. It rewards overconfidence.
+    """The mean of `|p - outcome|`: the first paper's prediction error. It rewards overconfidence.
 
     Args:
         correct: The outcomes, 0 or 1.

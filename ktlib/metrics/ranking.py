@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ktlib.compiled import kernel
-from ktlib.logs.log import stable_order
+from ktlib.logs.sequences import stable_order
 from ktlib.metrics.losses import checked
 
 

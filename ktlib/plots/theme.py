@@ -1,13 +1,12 @@
 """The look that all figures share, and the panels that they are drawn in."""
 
-import functools
 import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, ParamSpec
+from typing import Any
 from unittest.mock import patch
 
 import matplotlib
@@ -16,7 +15,6 @@ import pandas as pd
 import seaborn
 from matplotlib.axes import Axes
 
-P = ParamSpec("P")
 WIDTH = 8.0  # inches: about the width of a page of the book
 STYLE = {
     **seaborn.axes_style("whitegrid"),
@@ -41,12 +39,15 @@ def styled() -> Iterator[None]:
         yield
 
 
+themed = styled()  # as a decorator, for a function that draws
+
+
 class Figure(matplotlib.figure.Figure):
     """A figure that keeps the theme when it is saved, and shows itself in a notebook without pyplot."""
 
+    @themed
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with styled():
-            super().savefig(*args, **kwargs)
+        super().savefig(*args, **kwargs)
 
     def _repr_svg_(self) -> str:
         svg = io.StringIO()
@@ -63,15 +64,6 @@ class Figure(matplotlib.figure.Figure):
 
     def __repr__(self) -> str:
         return "<Figure>"
-
-
-def themed(draw: Callable[P, Figure]) -> Callable[P, Figure]:
-    @functools.wraps(draw)
-    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
-        with styled():
-            return draw(*args, **kwargs)
-
-    return wrapper
 
 
 def page(height: float, width: float = WIDTH) -> Figure:

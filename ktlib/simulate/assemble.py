@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from ktlib.logs.log import Log, labelled, tidy
+from ktlib.logs.frames import labelled, tidy
+from ktlib.logs.log import Log
 
 
 @lru_cache(maxsize=8)
@@ -31,7 +32,7 @@ def simulated_log(name: str, student: np.ndarray, skill: np.ndarray, correct: np
         "source": labelled(np.zeros(len(student), np.int8), [name]),
         "source_row": np.arange(len(student), dtype=np.int32),
     }
-    return Log(tidy(pd.DataFrame(frame | columns, copy=False)), name, origin="simulated")
+    return Log(tidy(pd.DataFrame(frame | columns, copy=False)).reset_index(drop=True), name, origin="simulated")
 
 
 def one_student(answers: Sequence[int]) -> Log:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ktlib.checks import check_choice, check_number
-from ktlib.logs.log import Log, labelled
+from ktlib.logs.frames import labelled
+from ktlib.logs.log import Log
 from ktlib.seeds import random
 from ktlib.simulate.assemble import numbered, opportunities, simulated_log
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ktlib.logs.log import stable_order
+from ktlib.logs.sequences import stable_order
 
 
 @pytest.mark.parametrize("largest", [1, 300, 2**20])

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 import ktlib as kt
-from ktlib.logs.named import open_log
+from ktlib.logs.file_or_dataset import open_log
 
 
 def sizes(log):

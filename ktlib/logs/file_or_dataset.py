@@ -9,11 +9,12 @@ from ktlib.errors import LogError, listing
 from ktlib.logs import datasets
 from ktlib.logs.log import Log
 from ktlib.logs.reader import read_log
+from ktlib.paths import expanded
 
 
 def is_dataset(data: str) -> bool:
     """A file wins over a data set of the same name."""
-    if Path(data).expanduser().is_file():
+    if expanded(data).is_file():
         return False
     if data not in datasets.registry():
         what = "a folder, not a file" if Path(data).is_dir() else "neither a file nor a public data set"
@@ -21,19 +22,19 @@ def is_dataset(data: str) -> bool:
     return True
 
 
-def files(data: str) -> list[Path]:
+def files_of(data: str) -> list[Path]:
     """The files that DATA stands for, whether or not they have been downloaded."""
     if not is_dataset(data):
-        return [Path(data).expanduser().absolute()]
+        return [expanded(data).absolute()]
     dataset = datasets.registry()[data]
     return [dataset.folder / file for file in dataset.files]
 
 
-def hashes(data: str) -> dict[str, str]:
+def hashes_of(data: str) -> dict[str, str]:
     """The SHA-256 of each of those files, by base name."""
     if is_dataset(data):
         return dict(datasets.registry()[data].files)
-    with files(data)[0].open("rb") as file:
+    with files_of(data)[0].open("rb") as file:
         return {Path(data).name: hashlib.file_digest(file, "sha256").hexdigest()}
 
 
