@@ -19,7 +19,7 @@ from ktlib.book.settings import Settings
 from ktlib.checks import check_choice
 from ktlib.errors import LogError
 from ktlib.export import write_table
-from ktlib.logs import named
+from ktlib.logs.file_or_dataset import files_of
 from ktlib.parallel import report
 from ktlib.paths import BOOK, PathLike, expanded
 
@@ -49,7 +49,7 @@ def build(
         raise LogError("Choose --pdf or --results-only.")
     browser = rendering.find_browser() if pdf else None
     chosen = _chosen(chapters(source), settings, results_only)
-    given = [path for data in settings.data for path in named.files(data)]
+    given = [path for data in settings.data for path in files_of(data)]
     planned = [] if results_only else ["html/index.html", *(f"notebooks/{one.name}.ipynb" for one in chosen)]
 
     with tempfile.TemporaryDirectory(prefix="ktlib-", ignore_cleanup_errors=True) as scratch:

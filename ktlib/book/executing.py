@@ -27,7 +27,7 @@ from ktlib.book.run import NOT_RUN, read_table, stack
 from ktlib.book.settings import Settings
 from ktlib.errors import BuildError
 from ktlib.export import write_table
-from ktlib.logs import named
+from ktlib.logs.file_or_dataset import files_of, is_dataset
 from ktlib.parallel import report
 
 START_AFRESH = "import os; os.chdir({!r}); get_ipython().reset(new_session=False)"
@@ -46,7 +46,7 @@ def execute(chapters: list[Chapter], settings: Settings, results: Path) -> dict[
     """
     values, content = settings.values(), inputs.fingerprints(settings)
     # Each chapter runs in a scratch folder of its own.
-    values["data"] = [data if named.is_dataset(data) else str(named.files(data)[0]) for data in settings.data]
+    values["data"] = [data if is_dataset(data) else str(files_of(data)[0]) for data in settings.data]
 
     def run(chapter: Chapter, files: dict[str, bytes]) -> Executed:
         parameters = {name: values[name] for name in chapter.parameters if name in values}

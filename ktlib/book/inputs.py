@@ -7,7 +7,7 @@ from typing import Any
 
 from ktlib.book.cache import cached
 from ktlib.book.settings import Settings
-from ktlib.logs import named
+from ktlib.logs.file_or_dataset import hashes_of, is_dataset, open_log
 from ktlib.logs.log import Log
 from ktlib.simulate.stand_ins import skill_builder, tutor
 
@@ -41,12 +41,12 @@ def logs(
             skill_builder(seed, scale) if name == "skill builder" else tutor(name, seed, scale) for name in stand_ins
         ]
     options = settings.reading.model_dump(exclude={"merge"}, exclude_defaults=True)
-    has_files = not all(map(named.is_dataset, settings.data))
+    has_files = not all(map(is_dataset, settings.data))
 
     def read(files: list[str]) -> Log:
-        if named.is_dataset(files[0]):  # its content is pinned, and some take long to read
-            return cached(named.open_log)(files, {} if has_files else options)
-        return named.open_log(files, options)
+        if is_dataset(files[0]):  # its content is pinned, and some take long to read
+            return cached(open_log)(files, {} if has_files else options)
+        return open_log(files, options)
 
     return [replace(read(files), name=name) for name, files in groups(settings).items()]
 
@@ -65,7 +65,7 @@ def fingerprints(settings: Settings) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "files": [{"file": file, "sha256": digest} for one in files for file, digest in named.hashes(one).items()],
+            "files": [{"file": file, "sha256": digest} for one in files for file, digest in hashes_of(one).items()],
         }
         for name, files in groups(settings).items()
     ]

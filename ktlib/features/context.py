@@ -16,7 +16,8 @@ import pandas as pd
 
 from ktlib.compiled import inlined, kernel
 from ktlib.features.protocol import Answer, Feature, by_label, read_columns
-from ktlib.logs.log import Log, Sequences
+from ktlib.logs.log import Log
+from ktlib.logs.sequences import Sequences
 
 # Each feature's key in saved files, its label, and the column that it needs. A step's help is its `help`, or else
 # any hint on an error.

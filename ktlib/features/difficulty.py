@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ktlib.logs.log import Log, sequences_by
+from ktlib.logs.log import Log
+from ktlib.logs.sequences import sequences_by
 
 
 def expected_by_item(log: Log) -> tuple[pd.Series, np.ndarray]:

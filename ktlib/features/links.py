@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ktlib.logs.log import Log, labelled, single_skills
+from ktlib.logs.frames import labelled
+from ktlib.logs.log import Log
+from ktlib.logs.skills import single_skills
 
 
 class Links(NamedTuple):

@@ -14,7 +14,9 @@ from ktlib.checks import check_choice
 from ktlib.errors import LogError, listing
 from ktlib.logs import identity
 from ktlib.logs.labels import respelt
-from ktlib.logs.log import Log, Sequences, sequences_by, singles
+from ktlib.logs.log import Log
+from ktlib.logs.sequences import Sequences, sequences_by
+from ktlib.logs.skills import singles
 from ktlib.metrics import losses
 from ktlib.models import schema, storage
 from ktlib.models.shown import Shown

@@ -15,8 +15,10 @@ from ktlib.checks import REVEALING
 from ktlib.errors import LogError, suggest
 from ktlib.features.protocol import LABELS
 from ktlib.logs import identity
+from ktlib.logs.frames import as_label
 from ktlib.logs.labels import Vocabulary
-from ktlib.logs.log import OPTIONAL, SKILL_SEPARATOR, Log, as_label, single_skills
+from ktlib.logs.log import OPTIONAL, Log
+from ktlib.logs.skills import SKILL_SEPARATOR, single_skills
 from ktlib.models import schema, storage
 from ktlib.models.columns import require
 from ktlib.models.shown import Shown

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ktlib.features.tree import Tree, prefix_tree
-from ktlib.logs.log import Log, labelled, stable_order
+from ktlib.logs.frames import labelled
+from ktlib.logs.log import Log
+from ktlib.logs.sequences import stable_order
 from ktlib.models.bkt.optimise import Free, Problem
 from ktlib.models.bkt.recursion import GUESS, INITIAL, PARAMETERS, SLIP, Nodes
 from ktlib.models.columns import require

@@ -13,8 +13,10 @@ from ktlib.features.context import Context
 from ktlib.features.links import Links
 from ktlib.limits import check_memory
 from ktlib.logs.describe import skill_sizes
+from ktlib.logs.frames import as_label
 from ktlib.logs.labels import Vocabulary
-from ktlib.logs.log import Log, as_label, singles
+from ktlib.logs.log import Log
+from ktlib.logs.skills import singles
 from ktlib.metrics.losses import log_loss
 from ktlib.models.base import Model, check_log, parameter_table
 from ktlib.models.bkt import shifts

@@ -11,7 +11,8 @@ import scipy.sparse
 
 from ktlib.compiled import add_scaled, dot, kernel
 from ktlib.limits import check_memory
-from ktlib.logs.log import Log, Sequences, stable_order
+from ktlib.logs.log import Log
+from ktlib.logs.sequences import Sequences, stable_order
 
 DENSE_SHARE = 0.12  # a row of B that is fuller than this is faster through BLAS than through a loop
 

@@ -10,7 +10,8 @@ from ktlib.errors import LogError, Unsupported
 from ktlib.features.links import Links
 from ktlib.features.protocol import P_ITEM, Feature, read_columns
 from ktlib.features.terms import Term
-from ktlib.logs.log import Log, sequences_by
+from ktlib.logs.log import Log
+from ktlib.logs.sequences import sequences_by
 from ktlib.models.columns import require
 
 

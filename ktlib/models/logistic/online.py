@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ktlib.compiled import inlined, kernel
-from ktlib.logs.log import Sequences
+from ktlib.logs.sequences import Sequences
 
 
 @inlined

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ktlib.compiled import add_scaled, dot, exp_negative, inlined, kernel
-from ktlib.logs.log import Log, Sequences, sequences_by
+from ktlib.logs.log import Log
+from ktlib.logs.sequences import Sequences, sequences_by
 
 CHUNK = 1024  # rows whose working arrays stay in the fastest cache
 COHORT = 2**15  # students whose effects and pairs stay in the processor's cache while their rows are passed
