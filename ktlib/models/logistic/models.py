@@ -101,7 +101,7 @@ class Logistic(LogisticModel):
     """Your own model: an intercept for each skill, and the terms that you list.
 
     Args:
-        terms: A list of `Term`s, and of any `Feature`s of your own.
+        terms: A list, in which each is a `Term` or a `Feature` of your own.
         {options}
 
     Example:

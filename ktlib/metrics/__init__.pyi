@@ -1,0 +1,13 @@
+from .losses import aic as aic
+from .losses import bic as bic
+from .losses import brier as brier
+from .losses import l1_loss as l1_loss
+from .losses import log_loss as log_loss
+from .losses import rmse as rmse
+from .losses import zero_one_loss as zero_one_loss
+from .ranking import a_prime as a_prime
+from .ranking import auc as auc
+from .ranking import standard_error as standard_error
+from .ranking import stouffer as stouffer
+from .ranking import z_scores as z_scores
+from .resampling import student_folds as student_folds
