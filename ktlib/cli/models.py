@@ -135,7 +135,7 @@ def predict(
         log = open_log(data, reading)
         earlier = open_log(history, reading) if history else None
         if state:
-            whole = found.matched(log).after(found.matched(earlier, needs_a_skill=False))[0] if earlier else log
+            whole = found._matched(log).after(found._matched(earlier, needs_a_skill=False))[0] if earlier else log
             table = found.tracker(whole, students).state(mastery)
         else:
             table = found.predict(log, earlier, students)

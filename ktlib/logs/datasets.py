@@ -1,5 +1,6 @@
 """The public data sets: where they come from, on what terms, and how each is read."""
 
+import hashlib
 import sys
 import tomllib
 import warnings
@@ -79,17 +80,17 @@ def fetch(name: str) -> Path:
         Traceback (most recent call last):
         ktlib.errors.LogError: There is no data set 'close'. Did you mean 'cloze'?
     """
-    import pooch  # slow to import
-
     dataset = _dataset(name)
     if not dataset.present:
         if not dataset.url:
             raise LogError(f"{name} cannot be downloaded. {dataset.instead}")
         print(dataset.notice(), file=sys.stderr)
-    pooch.get_logger().setLevel("WARNING")
     for file, digest in dataset.files.items():
         path = dataset.folder / file
         if not path.exists():
+            import pooch  # slow to import
+
+            pooch.get_logger().setLevel("WARNING")
             try:
                 pooch.retrieve(dataset.url + file, digest, file, dataset.folder, progressbar=sys.stderr.isatty())
             except (OSError, ValueError) as error:
@@ -97,7 +98,7 @@ def fetch(name: str) -> Path:
                 raise LogError(
                     f"Could not download {dataset.url}{file} ({cause}). Try again, or put the file in {dataset.folder}."
                 ) from None
-        elif pooch.file_hash(str(path)) != digest:
+        elif hashlib.sha256(path.read_bytes()).hexdigest() != digest:
             raise LogError(f"{path} has the wrong hash. Move it away and run `ktlib fetch {name}`.")
     return dataset.folder
 

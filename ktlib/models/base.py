@@ -167,17 +167,17 @@ class Fit(Shown):
             >>> fit.predict(log)["p_correct"].round(2).tolist()
             [0.55, 0.4, 0.7]
         """
-        self.effects(students)
-        whole: Log = self.matched(log)
+        self._effects(students)
+        whole: Log = self._matched(log)
         rows: Any = slice(None)
         if history is not None:
-            whole, rows = whole.after(self.matched(history, needs_a_skill=False))
+            whole, rows = whole.after(self._matched(history, needs_a_skill=False))
         columns = {name: column[rows] for name, column in self._predict(whole, students).items()}
         if students == "fitted":
-            columns["in_sample"] = self._in_sample(self.matched(log))
+            columns["in_sample"] = self._in_sample(self._matched(log))
         return log.frame[KEYS].assign(**columns)
 
-    def effects(self, students: Students) -> pd.Series:
+    def _effects(self, students: Students) -> pd.Series:
         """The student effects that a prediction takes from training: none, but for "fitted"."""
         check_choice("students", students, get_args(Students))
         if students != "fitted":
@@ -203,7 +203,7 @@ class Fit(Shown):
             >>> fit.tracker(log).state()["answers"].tolist()
             [3]
         """
-        tracker = self._tracker(students, self.effects(students).to_dict())
+        tracker = self._tracker(students, self._effects(students).to_dict())
         if log is not None:
             tracker.replay(log)
         return tracker
@@ -227,25 +227,25 @@ class Fit(Shown):
             True
         """
         storage.write(
-            path, "model", schema.encode(replace(self, seen=self._seen()) if students else self.without_students())
+            path, "model", schema.encode(replace(self, seen=self._seen()) if students else self._without_students())
         )
 
-    def without_students(self) -> Self:
+    def _without_students(self) -> Self:
         """This fit, with no student's id or effect."""
         return replace(self, students=None, seen=None)
 
-    def trained_on(self, log: Log) -> Self:
+    def _trained_on(self, log: Log) -> Self:
         """This fit, with what it needs to recognise its training log's columns, skills and answers."""
         seen = None if self.students is None else log
         return replace(self, columns=tuple(log.frame), skill_ids=dict(log.skill_ids), seen=seen)
 
-    def known_labels(self) -> dict[str, pd.Index]:
+    def _known_labels(self) -> dict[str, pd.Index]:
         """The labels that the fit knows, for each column that it reads as labels."""
         return {"skill": singles(self.skills.index)}
 
-    def matched(self, log: Log, needs_a_skill: bool = True) -> Log:
+    def _matched(self, log: Log, needs_a_skill: bool = True) -> Log:
         """A log with its labels spelt as the fit spells them."""
-        known = self.known_labels()
+        known = self._known_labels()
         log = check_log(log)._spelt_like(known, self.skill_ids)
         if needs_a_skill and not singles(log._typed("skill")).isin(known["skill"]).any():
             raise LogError(
@@ -256,7 +256,7 @@ class Fit(Shown):
 
     def _ability(self, log: Log, students: Students) -> np.ndarray:
         """Each row's student effect from training, or 0."""
-        effects = self.effects(students)
+        effects = self._effects(students)
         names = respelt("student", log.students, effects.index, log._typed("student"))
         return effects.reindex(names, fill_value=0.0).to_numpy()[log.codes("student")]
 
@@ -268,7 +268,7 @@ class Fit(Shown):
         return seen
 
     def _in_sample(self, log: Log) -> np.ndarray:
-        trained = self.effects("fitted").index
+        trained = self._effects("fitted").index
         known = respelt("student", log.students, trained, log._typed("student")).isin(trained)[log.codes("student")]
         try:
             return known & ~identity.not_yet_seen(log, self._seen()) if self.seen else known

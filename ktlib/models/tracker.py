@@ -63,7 +63,7 @@ class Tracker(Shown):
         self._before = tuple(dict.fromkeys(before))  # the context that a prediction needs
         self._after = tuple(dict.fromkeys((*self._before, *after)))  # and that an update needs
         self._accepted = {*OPTIONAL, *self._after, *(fit.columns or ())}
-        self._labels = {column: Vocabulary(column, known) for column, known in fit.known_labels().items()}
+        self._labels = {column: Vocabulary(column, known) for column, known in fit._known_labels().items()}
         self._parsed: dict[str, tuple[str, ...]] = {}
         self._resume([], {}, across_skills=True)
 
@@ -136,7 +136,7 @@ class Tracker(Shown):
             >>> tracker.state()["answers"].tolist()
             [3]
         """
-        log = self.fit.matched(log)
+        log = self.fit._matched(log)
         require(log, self._after)
         with _LOCK:
             if self._online and not log.across_skills and self._across_skills and self._states:
@@ -197,7 +197,7 @@ class Tracker(Shown):
         now = self._snapshot()
         record = {
             "type": "tracker",
-            "fit": schema.encode(self.fit.without_students()),
+            "fit": schema.encode(self.fit._without_students()),
             "students": self.students,
             "effects": self._effects,
             "across_skills": now._across_skills,

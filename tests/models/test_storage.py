@@ -72,7 +72,7 @@ def test_renaming_a_label_moves_no_saved_prediction(name, tmp_path, monkeypatch)
     ],
 )
 def test_an_unknown_key_is_an_error(name, old, new, tmp_path):
-    text = json.dumps(schema.encode(fitted(name).without_students()))
+    text = json.dumps(schema.encode(fitted(name)._without_students()))
     storage.write(tmp_path / "model.json", "model", json.loads(text.replace(old, new)))
     with pytest.raises(kt.LogError, match="unknown or missing key"):
         kt.load(tmp_path / "model.json")

@@ -124,7 +124,7 @@ class ContextualBKT(Model):
         """
         with one_blas_thread():
             actions, dirichlet = describe(check_log(log)), DIRICHLET.fit(log)
-            return self.finish(dirichlet, label(dirichlet, log), actions).trained_on(log).flagged(log)
+            return self.finish(dirichlet, label(dirichlet, log), actions)._trained_on(log).flagged(log)
 
     def finish(self, dirichlet: BKTFit, labels: pd.DataFrame, actions: Actions) -> ContextualFit:
         """Steps 3 and 4, from the results of the first two, which every choice of cut-offs shares."""

@@ -85,7 +85,7 @@ class BKTFit(Fit):
             >>> fit.smooth(log)["known_given_later_answers"].round(2).tolist()
             [0.32, 0.83, 0.92]
         """
-        links = Links.of(self.matched(log), self.q_matrix)
+        links = Links.of(self._matched(log), self.q_matrix)
         (known,) = self._over_abilities(links, students, hindsight=True).values()
         return log.frame[KEYS].assign(known_given_later_answers=links.mean(known))
 
@@ -106,16 +106,16 @@ class BKTFit(Fit):
             >>> fit.predict_skills(log)["known_before"].round(2).tolist()
             [0.5, 0.29, 0.72]
         """
-        links = Links.of(self.matched(log), self.q_matrix)
+        links = Links.of(self._matched(log), self.q_matrix)
         columns = self._over_abilities(links, students)
         return links.log.frame[KEYS].assign(known_before=columns["known_before"], known_after=columns["known_after"])
 
-    def known_labels(self) -> dict[str, pd.Index]:
+    def _known_labels(self) -> dict[str, pd.Index]:
         levels: dict[str, list[str]] = {"widget": list(self.context.widgets)} if self.context else {}
         for name, _, level in self.by_class:
             pair = self.by[name] == ITEM_PAIR
             levels.setdefault("item" if pair else self.by[name], []).extend(level.split(" -> ") if pair else [level])
-        return super().known_labels() | {name: pd.Index(found, dtype="str").unique() for name, found in levels.items()}
+        return super()._known_labels() | {name: pd.Index(found, dtype="str").unique() for name, found in levels.items()}
 
     def flagged(self, log: Log) -> Self:
         """This fit, with the flags of mastery on its skills.

@@ -30,7 +30,7 @@ def contextual_labels(fit: BKTFit, log: Log) -> pd.DataFrame:
         >>> kt.contextual_labels(fit, log).round(2)["slip"].tolist()
         [nan, 0.64, nan, nan]
     """
-    links = Links.of(fit.matched(log), fit.q_matrix)
+    links = Links.of(fit._matched(log), fit.q_matrix)
     traced = fit.trace(links.log)
     before, known = links.mean(traced.before()[0]), links.mean(traced.hindsight(ahead=2))
     right = log.correct == 1

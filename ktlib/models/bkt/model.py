@@ -113,7 +113,7 @@ class BKT(Model):
         check_not_the_outcome(log, columns_of(self.by))
         with one_blas_thread():
             links = Links.of(log, self.q_matrix).log
-            fit = _Estimation(self._for_skills_of(log), links).run().trained_on(log).flagged(log)
+            fit = _Estimation(self._for_skills_of(log), links).run()._trained_on(log).flagged(log)
         if fit.n_answers == len(log):
             return fit
         # Each skill was fitted to all the answers that involve it. The data's likelihood counts each once.

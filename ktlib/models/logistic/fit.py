@@ -57,8 +57,8 @@ class LogisticFit(Fit):
         """The table that holds a varying term's coefficients."""
         return self.skills if term.by == "skill" else self.items
 
-    def known_labels(self) -> dict[str, pd.Index]:
-        return super().known_labels() | ({} if self.items is None else {"item": self.items.index})
+    def _known_labels(self) -> dict[str, pd.Index]:
+        return super()._known_labels() | ({} if self.items is None else {"item": self.items.index})
 
     def linear_form(self) -> tuple[float, list[tuple[Feature, float, pd.Series]]]:
         """The log-odds, as batch and live prediction both take it: a constant, plus each value times its coefficient.

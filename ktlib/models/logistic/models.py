@@ -90,9 +90,9 @@ class LogisticModel(Model):
         with nullcontext() if self.effects == "mixed" and dense_side > 1500 else one_blas_thread():
             estimator = self.estimator(log)
             if self.tune_decays:
-                return tune(self, estimator).trained_on(log)
+                return tune(self, estimator)._trained_on(log)
             estimator.solve(estimator.terms)
-            return estimator.result(self).trained_on(log)
+            return estimator.result(self)._trained_on(log)
 
 
 @saved_as("logistic")
