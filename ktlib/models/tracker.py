@@ -15,8 +15,10 @@ from ktlib.checks import REVEALING
 from ktlib.errors import LogError, suggest
 from ktlib.features.protocol import LABELS
 from ktlib.logs import identity
+from ktlib.logs.frames import as_label
 from ktlib.logs.labels import Vocabulary
-from ktlib.logs.log import OPTIONAL, SKILL_SEPARATOR, Log, as_label, single_skills
+from ktlib.logs.log import OPTIONAL, Log
+from ktlib.logs.skills import SKILL_SEPARATOR, single_skills
 from ktlib.models import schema, storage
 from ktlib.models.columns import require
 from ktlib.models.shown import Shown
@@ -61,7 +63,7 @@ class Tracker(Shown):
         self._before = tuple(dict.fromkeys(before))  # the context that a prediction needs
         self._after = tuple(dict.fromkeys((*self._before, *after)))  # and that an update needs
         self._accepted = {*OPTIONAL, *self._after, *(fit.columns or ())}
-        self._labels = {column: Vocabulary(column, known) for column, known in fit.known_labels().items()}
+        self._labels = {column: Vocabulary(column, known) for column, known in fit._known_labels().items()}
         self._parsed: dict[str, tuple[str, ...]] = {}
         self._resume([], {}, across_skills=True)
 
@@ -134,7 +136,7 @@ class Tracker(Shown):
             >>> tracker.state()["answers"].tolist()
             [3]
         """
-        log = self.fit.matched(log)
+        log = self.fit._matched(log)
         require(log, self._after)
         with _LOCK:
             if self._online and not log.across_skills and self._across_skills and self._states:
@@ -195,7 +197,7 @@ class Tracker(Shown):
         now = self._snapshot()
         record = {
             "type": "tracker",
-            "fit": schema.encode(self.fit.without_students()),
+            "fit": schema.encode(self.fit._without_students()),
             "students": self.students,
             "effects": self._effects,
             "across_skills": now._across_skills,
@@ -209,10 +211,10 @@ class Tracker(Shown):
         self._seen, self._across_skills = seen, across_skills
         self._students = Vocabulary("student", [*self._effects, *(key[0] for key in self._states)])
 
-    def _shown(self) -> tuple[str, None]:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         """No table, since each of its rows would name a student."""
-        students = {student for student, _, _ in list(self._states)}
-        return f"Tracker of {self.fit.model!r}, following {len(students):,} student{'s' * (len(students) != 1)}", None
+        count = len({student for student, _, _ in list(self._states)})
+        return f"Tracker of {self.fit.model!r}, following {count:,} student{'s' * (count != 1)}", pd.DataFrame()
 
     def _snapshot(self) -> Self:
         with _LOCK:

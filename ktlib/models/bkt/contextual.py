@@ -68,7 +68,7 @@ class ContextualFit(BKTFit):
     def trace_with(self, log: Log, features: np.ndarray) -> Traced:
         """`trace`, given the log's features, so that fits with one `context` need them only once."""
         skill = log.labels("skill")
-        initial, learn = (lookup(self.skills, name, skill, self.population[name]) for name in ("initial", "learn"))
+        initial, learn = (lookup(self.skills[name], skill, self.population[name]) for name in ("initial", "learn"))
         return Traced(log, [initial, learn, *self.linear(features).clip(*CLIP), 0.0])
 
     def p_correct(self, known: Any, unknown: Any, guess: Any, slip: Any) -> Any:
@@ -124,7 +124,7 @@ class ContextualBKT(Model):
         """
         with one_blas_thread():
             actions, dirichlet = describe(check_log(log)), DIRICHLET.fit(log)
-            return self.finish(dirichlet, label(dirichlet, log), actions).trained_on(log).flagged(log)
+            return self.finish(dirichlet, label(dirichlet, log), actions)._trained_on(log).flagged(log)
 
     def finish(self, dirichlet: BKTFit, labels: pd.DataFrame, actions: Actions) -> ContextualFit:
         """Steps 3 and 4, from the results of the first two, which every choice of cut-offs shares."""

@@ -13,8 +13,10 @@ from ktlib.features.context import Context
 from ktlib.features.links import Links
 from ktlib.limits import check_memory
 from ktlib.logs.describe import skill_sizes
+from ktlib.logs.frames import as_label
 from ktlib.logs.labels import Vocabulary
-from ktlib.logs.log import Log, as_label, singles
+from ktlib.logs.log import Log
+from ktlib.logs.skills import singles
 from ktlib.metrics.losses import log_loss
 from ktlib.models.base import Model, check_log, parameter_table
 from ktlib.models.bkt import shifts
@@ -111,7 +113,7 @@ class BKT(Model):
         check_not_the_outcome(log, columns_of(self.by))
         with one_blas_thread():
             links = Links.of(log, self.q_matrix).log
-            fit = _Estimation(self._for_skills_of(log), links).run().trained_on(log).flagged(log)
+            fit = _Estimation(self._for_skills_of(log), links).run()._trained_on(log).flagged(log)
         if fit.n_answers == len(log):
             return fit
         # Each skill was fitted to all the answers that involve it. The data's likelihood counts each once.
