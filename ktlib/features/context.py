@@ -3,6 +3,11 @@
 The features are modelled on those that the second paper and its related work name; the paper does not
 list its own. Each describes one student's work on one skill. Times are taken as log(1 + seconds),
 since a few long pauses would otherwise decide every regression.
+
+The paper allows only an action and its past. A step's `retries` and `hints` are counted after its first action, so
+they describe that step only to later ones; `help`, which says that the first action was a hint, is known at once.
+KDD Cup and student-step tables time the whole step. That is the first action's time only if it was right, so an
+error's own time counts as unknown. A step's time under any other header is taken to be its first action's.
 """
 
 import math
@@ -16,6 +21,7 @@ import pandas as pd
 
 from ktlib.compiled import inlined, kernel
 from ktlib.features.protocol import Answer, Feature, by_label, read_columns
+from ktlib.logs.formats import STEP_DURATIONS
 from ktlib.logs.log import Log
 from ktlib.logs.sequences import Sequences
 
@@ -39,6 +45,7 @@ OWN = {  # these reveal the action's outcome, so they may shape the update after
     "own_time_5": ("time in SDs, last 5", "duration"),
 }
 FEATURES = {**EARLIER, **OWN}
+OWN_HELP, OWN_RETRIES, OWN_TIME = range(len(EARLIER), len(EARLIER) + 3)  # places among the features
 MOST_WIDGETS = 6
 # The totals of answers, errors, help, retries and seconds; then the latest errors, help, times and items, newest first.
 START = (0.0, 0.0, 0.0, 0.0, 0.0, (0.0,) * 5, (0.0,) * 8, (0.0,) * 4, (0.0,) * 5)
@@ -99,15 +106,18 @@ class Context(Feature):
         columns: The optional columns in use.
         widgets: The commonest widgets, each of which has an indicator.
         timing: The mean and SD of log time for each skill, and for all of them under "".
+        late: The columns that are not known until a step ends, and so do not describe its first action.
     """
 
     columns: tuple[str, ...]
     widgets: tuple[str, ...]
     timing: pd.DataFrame
+    late: tuple[str, ...]
     start = START
 
     @classmethod
-    def of(cls, log: Log) -> "Context":
+    def of(cls, log: Log, whole_step: bool = False) -> "Context":
+        """Learn from a training log. With `whole_step`, no column is `late`."""
         columns = [name for name in ("duration", "help", "hints", "retries", "item", "widget") if log.has(name)]
         if "help" in columns and "hints" in columns:
             columns.remove("hints")
@@ -116,12 +126,16 @@ class Context(Feature):
         timing = time.groupby(log.codes("skill")).agg(["mean", "std"]).set_axis(log.skills)
         timing.loc[""] = overall = np.nan_to_num(time.mean()), np.nan_to_num(time.std()) or 1.0
         timing = timing.where(timing["std"] > 1e-6).fillna(dict(zip(timing, overall, strict=True)))
-        return cls(tuple(columns), tuple(map(str, dict(common))), timing)
+        timed_by_step = any(f"duration = {header!r}" in log.origin for header in STEP_DURATIONS)
+        late = [name for name in columns if name in ("hints", "retries") or (name == "duration" and timed_by_step)]
+        return cls(tuple(columns), tuple(map(str, dict(common))), timing, () if whole_step else tuple(late))
 
     def names(self, earlier_only: bool = False) -> list[str]:
         """The features that the training log supports."""
         has = {None, *self.columns, *["hints"] * ("help" in self.columns)}
-        supported = [name for name, needs in (EARLIER if earlier_only else FEATURES).values() if needs in has]
+        at_once = set() if earlier_only else has - ({*self.late} - {"duration"})
+        supported = [name for name, needs in EARLIER.values() if needs in has]
+        supported += [name for name, needs in OWN.values() if needs in at_once]
         return supported + [f"widget {widget}" for widget in self.widgets]
 
     @property
@@ -144,7 +158,9 @@ class Context(Feature):
     def step(self, state: Any, answer: Answer) -> tuple[np.ndarray, Any]:
         """One action's features, and the state after it."""
         action, widgets = [*map(float, self._action(answer))], [answer["widget"] == one for one in self.widgets]
-        return np.array([*self.read(state, answer), *_own(state, action), *widgets]), _update(state, action)
+        features = np.array([*self.read(state, answer), *_own(state, action), *widgets])
+        self._hide_late(features, answer["correct"])
+        return features, _update(state, action)
 
     def features(self, log: Log) -> np.ndarray:
         """A row for each of the log's answers."""
@@ -152,7 +168,17 @@ class Context(Feature):
         _describe(np.array(np.broadcast_arrays(*self._action(columns)), float), log.sequences, out)
         for k, widget in enumerate(self.widgets, len(FEATURES)):
             out[:, k] = columns["widget"] == widget
+        self._hide_late(out.T, log.correct)
         return out
+
+    def _hide_late(self, features: np.ndarray, correct: Any) -> None:
+        """Take what came after an action out of its features, which run along the first axis."""
+        if "hints" in self.late:
+            features[OWN_HELP] = 0
+        if "retries" in self.late:
+            features[OWN_RETRIES] = 0
+        if "duration" in self.late:
+            features[OWN_TIME : OWN_TIME + 3] -= (1 - correct) * features[OWN_TIME]
 
     def _action(self, answer: Answer) -> tuple[Any, ...]:
         """Error, help, time in SDs, item, retries and seconds, of one action or many. A blank is nothing unusual."""

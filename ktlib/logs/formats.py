@@ -76,12 +76,13 @@ PLAIN = Format(
         "widget": ("widget", "answer_type"),
     },
 )
+STEP_DURATIONS = ("Step Duration (sec)", "Gap To Next Step Start (sec)")  # not of the first action alone
 _STEPS = {
     "student": ("Anon Student Id",),
     "item": ("Problem Name",),
     "step": ("Step Name",),
     "time": ("First Transaction Time",),
-    "duration": ("Step Duration (sec)", "Gap To Next Step Start (sec)"),
+    "duration": STEP_DURATIONS,
     "hints": ("Hints",),
     "retries": ("Incorrects",),
     "corrects": ("Corrects",),

@@ -39,6 +39,10 @@ def _from_1(value: Any) -> Any:
         record |= {"ghosts": record["ghosts"] if record["kind"] == "R" else 0, "log": bool(record["log"])}
     if kind in ("pfa", "rpfa"):
         record["failure_ghosts"] = 0
+    if kind == "contextual_bkt":
+        record |= {"objective": "right", "whole_step": True}
+    if kind == "context":  # an action was described by its whole step
+        record["late"] = []
     if kind.endswith("_fit"):
         record |= {"columns": None, "skill_ids": {"type": "mapping", "items": []}, "seen": None}
     if kind == "logistic_fit":

@@ -62,7 +62,7 @@ def test_the_tree_has_one_node_for_each_distinct_beginning(answers):
 
 def test_context_features_match_rolling_windows():
     log = kt.read_log(rich_rows(students=10).assign(skill="a"))
-    context, rows = Context.of(log), log.frame
+    context, rows = Context.of(log, whole_step=True), log.frame
     found = dict(zip(context.all_names, context.features(log).T, strict=True))
     error, time = 1 - rows["correct"], np.log1p(rows["duration"])
     helped, z = error * (rows["hints"] > 0), ((time - time.mean()) / time.std()).fillna(0)

@@ -38,9 +38,10 @@ def test_truncation_trains_on_exactly_the_actions_between_the_cutoffs():
     )
 
 
-def test_the_refit_minimises_squared_error():
+@pytest.mark.parametrize("objective", ["right", "known"])
+def test_the_refit_minimises_squared_error(objective):
     log = kt.read_log(rich_rows(students=80).assign(skill="a"))
-    fit = kt.ContextualBKT().fit(log)
+    fit = kt.ContextualBKT(objective=objective).fit(log)
     found, first = fit.predict(log), log.sequences.first
 
     def error(initial, learn):
@@ -49,7 +50,7 @@ def test_the_refit_minimises_squared_error():
             if start:
                 known = initial
             p = known * (1 - slip) + (1 - known) * guess
-            total += (right - p) ** 2
+            total += (right - (p if objective == "right" else known)) ** 2
             known = known * (1 - slip) / p if right else known * slip / (1 - p)
             known += (1 - known) * learn
         return total
@@ -68,6 +69,33 @@ def test_the_steps_taken_by_hand_give_the_models_fit(cutoffs):
     weights = contextual.regress(contextual.truncate(labels, cutoffs) if cutoffs else labels, actions)
     by_hand, at_once = contextual.refit(dirichlet, weights, actions), kt.ContextualBKT(cutoffs).fit(log)
     np.testing.assert_allclose(by_hand.predict(log)["p_correct"], at_once.predict(log)["p_correct"])
+
+
+def steps(rows):
+    """The rows as a KDD Cup table, whose times cover whole steps."""
+    headers = {"student": "Anon Student Id", "skill": "KC(Default)", "correct": "Correct First Attempt"}
+    headers |= {"duration": "Step Duration (sec)", "hints": "Hints", "retries": "Incorrects"}
+    return kt.read_log(rows[list(headers)].rename(columns=headers))
+
+
+@pytest.mark.parametrize("whole_step", [False, True])
+@pytest.mark.parametrize("column", ["hints", "retries", "duration"])
+def test_what_follows_an_error_in_its_step_counts_only_if_asked_for(column, whole_step):
+    rows = rich_rows()
+    last_errors = ~rows.duplicated(["student", "skill"], keep="last") & (rows["correct"] == 0)
+    changed = rows.assign(**{column: rows[column] + 3 * last_errors})
+    context = contextual.describe(steps(rows), whole_step).context
+    assert np.allclose(context.features(steps(rows)), context.features(steps(changed))) != whole_step
+
+
+def test_a_tracker_hides_the_rest_of_a_step_as_the_fit_does(tmp_path):
+    log = steps(rich_rows())
+    fit = kt.ContextualBKT(objective="known").fit(log)
+    fit.save(tmp_path / "fit.json")
+    tracker = kt.load(tmp_path / "fit.json").tracker()
+    tracker.replay(log)
+    last = fit.predict(log)["known_after"].groupby([log.frame["student"], log.frame["skill"]], observed=True).last()
+    np.testing.assert_allclose(np.sort(tracker.state()["known"]), np.sort(last))
 
 
 def test_with_nothing_to_label_it_says_so():

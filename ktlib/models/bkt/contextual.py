@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ktlib.checks import check_number
+from ktlib.checks import check_choice, check_flags, check_number
 from ktlib.errors import LogError, Unsupported
 from ktlib.features.context import Context
 from ktlib.limits import check_memory
@@ -22,7 +22,16 @@ from ktlib.models.bkt.labels import contextual_labels
 from ktlib.models.bkt.layout import Layout
 from ktlib.models.bkt.model import BKT
 from ktlib.models.bkt.optimise import maximise
-from ktlib.models.bkt.recursion import INITIAL, LEARN, PARAMETERS, Trace, forward
+from ktlib.models.bkt.recursion import (
+    INITIAL,
+    LEARN,
+    LIKELIHOOD,
+    PARAMETERS,
+    SQUARED_KNOWN,
+    SQUARED_RIGHT,
+    Trace,
+    forward,
+)
 from ktlib.models.bkt.regression import backward_regression
 from ktlib.models.bkt.tracing import Traced
 from ktlib.models.logistic import fixed
@@ -31,6 +40,7 @@ from ktlib.parallel import one_blas_thread
 
 DIRICHLET = BKT(max_guess=1, max_slip=1)  # the paper's baseline, which also makes the labels
 CLIP = (0.001, 0.999)
+OBJECTIVES = {"right": SQUARED_RIGHT, "known": SQUARED_KNOWN}
 TARGETS = ["guess", "slip"]
 
 
@@ -89,6 +99,10 @@ class ContextualBKT(Model):
     Args:
         truncate: Train the models of guess and slip only on actions whose P(known) lies strictly between
             these two cut-offs. None gives the untruncated model.
+        objective: What the refit brings closest to the outcomes, by least squares: "right" for P(right) under each
+            action's own guess and slip, or "known" for P(known) itself. The paper does not say.
+        whole_step: Describe an action by its whole step, with the retries and hints that came after it. The paper
+            allows only the action and its past.
 
     Example:
         >>> import ktlib as kt
@@ -101,8 +115,12 @@ class ContextualBKT(Model):
     """
 
     truncate: tuple[float, float] | None = (0.1, 0.9)
+    objective: str = "right"
+    whole_step: bool = False
 
     def __post_init__(self) -> None:
+        check_choice("objective", self.objective, list(OBJECTIVES))
+        check_flags(self, "whole_step")
         if self.truncate is not None:
             if np.shape(self.truncate) != (2,):
                 raise LogError("truncate must be None or two cut-offs, as in (0.1, 0.9).")
@@ -123,13 +141,13 @@ class ContextualBKT(Model):
             Unsupported: If no right answer, or no error, is left to train on.
         """
         with one_blas_thread():
-            actions, dirichlet = describe(check_log(log)), DIRICHLET.fit(log)
+            actions, dirichlet = describe(check_log(log), self.whole_step), DIRICHLET.fit(log)
             return self.finish(dirichlet, label(dirichlet, log), actions)._trained_on(log).flagged(log)
 
     def finish(self, dirichlet: BKTFit, labels: pd.DataFrame, actions: Actions) -> ContextualFit:
         """Steps 3 and 4, from the results of the first two, which every choice of cut-offs shares."""
         training = truncate(labels, self.truncate) if self.truncate else labels
-        fit = refit(dirichlet, regress(training, actions), actions)
+        fit = refit(dirichlet, regress(training, actions), actions, self.objective)
         counts = {"labelled": int(labels[TARGETS].count().sum()), "training": int(training[TARGETS].count().sum())}
         return replace(fit, model=self, counts=counts | fit.counts)
 
@@ -141,10 +159,10 @@ def label(dirichlet: BKTFit, log: Log) -> pd.DataFrame:
     return labels
 
 
-def describe(log: Log) -> Actions:
-    """Step 2: the features of each action, none of which uses a later one."""
+def describe(log: Log, whole_step: bool = False) -> Actions:
+    """Step 2: the features of each action. None uses a later action, or with `whole_step` a later step."""
     check_memory(450 * len(log), f"A contextual model of {len(log):,} answers", "Fit a subset.")
-    context = Context.of(log)
+    context = Context.of(log, whole_step)
     return Actions(log, context, context.features(log), Layout.of(log, merge=False).with_own_emissions())
 
 
@@ -171,19 +189,21 @@ def regress(labels: pd.DataFrame, actions: Actions) -> pd.DataFrame:
     return pd.concat(tables, axis=1).reindex(["intercept", *actions.context.names()]).rename_axis("feature")
 
 
-def refit(dirichlet: BKTFit, weights: pd.DataFrame, actions: Actions) -> ContextualFit:
-    """Step 4: each skill's L0 and T, by least squares on P(right) under each action's own guess and slip."""
+def refit(dirichlet: BKTFit, weights: pd.DataFrame, actions: Actions, objective: str = "right") -> ContextualFit:
+    """Step 4: each skill's L0 and T under each action's own guess and slip, by one of the `OBJECTIVES`."""
     layout, tree = actions.layout, actions.layout.tree
     table = weights[["guess weight", "slip weight"]].reindex(["intercept", *actions.context.all_names]).fillna(0)
     emission = (actions.features @ table.to_numpy()[1:] + table.to_numpy()[0]).clip(*CLIP)[tree.row].T
     start = dirichlet.skills.reindex(columns=list(PARAMETERS), fill_value=0.0).to_numpy(float).ravel()
     nothing = np.zeros(len(start))
-    problem = layout.problem(np.isin(layout.kind, (INITIAL, LEARN)), np.ones(5), nothing, nothing, squared=True)
+    problem = layout.problem(
+        np.isin(layout.kind, (INITIAL, LEARN)), np.ones(5), nothing, nothing, OBJECTIVES[objective]
+    )
     starts = np.array([start[problem.free.place], np.resize([0.5, 0.05], len(problem.free.place))])
     theta, converged = maximise(problem, np.append(start, emission), starts)
 
     trace, size = Trace.empty(len(tree.parent)), len(tree.parent)
-    forward(layout.nodes, theta, 0, size, False, trace)
+    forward(layout.nodes, theta, 0, size, LIKELIHOOD, trace)
     known = np.where(tree.parent < 0, theta[layout.nodes.places[:, INITIAL]], trace.after[tree.parent, 0])
     calibration = fixed.regress(np.array([np.ones(size), known]), tree.correct, tree.times, np.array([0, size]))
     values = theta[: len(start)].reshape(-1, 5)
@@ -192,7 +212,7 @@ def refit(dirichlet: BKTFit, weights: pd.DataFrame, actions: Actions) -> Context
     )
     means = *values[:, :2].mean(axis=0), *emission.mean(axis=1), 0.0
     return ContextualFit(
-        model=ContextualBKT(None),
+        model=ContextualBKT(None, objective),
         loglik=float(calibration.loglik[0]),
         n_parameters=2 * len(skills) + int((table != 0).to_numpy().sum()) + 2,
         n_answers=size,

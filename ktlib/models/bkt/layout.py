@@ -11,7 +11,7 @@ from ktlib.logs.frames import labelled
 from ktlib.logs.log import Log
 from ktlib.logs.sequences import stable_order
 from ktlib.models.bkt.optimise import Free, Problem
-from ktlib.models.bkt.recursion import GUESS, INITIAL, PARAMETERS, SLIP, Nodes
+from ktlib.models.bkt.recursion import GUESS, INITIAL, LIKELIHOOD, PARAMETERS, SLIP, Nodes
 from ktlib.models.columns import require
 
 ITEM_PAIR = "item_pair"
@@ -70,7 +70,7 @@ class Layout(NamedTuple):
         return cls(tree, nodes, np.concatenate(kinds), np.concatenate(owners), levels)
 
     def problem(
-        self, estimated: np.ndarray, high: np.ndarray, a: np.ndarray, b: np.ndarray, squared: bool = False
+        self, estimated: np.ndarray, high: np.ndarray, a: np.ndarray, b: np.ndarray, objective: int = LIKELIHOOD
     ) -> Problem:
         """Estimate the parameters marked in `estimated`, up to each kind's `high`, under pseudo-counts a and b."""
         tree, skills = self.tree, len(self.tree.starts) - 1
@@ -88,7 +88,7 @@ class Layout(NamedTuple):
         high = np.minimum(high[self.kind[place]], 1 - EDGE)
         starts = np.searchsorted(self.skill[place], np.arange(skills + 1))
         free = Free(place, np.full(len(place), EDGE), high, a[place], b[place], 2 * (uses + a + b)[place], starts)
-        return Problem(self.nodes, tree.starts, free, squared)
+        return Problem(self.nodes, tree.starts, free, objective)
 
     def with_own_emissions(self) -> "Layout":
         """The same nodes, each with a guess and a slip of its own. All the guesses, then all the slips,

@@ -23,7 +23,7 @@ from ktlib.models.bkt import shifts
 from ktlib.models.bkt.fit import BKTFit
 from ktlib.models.bkt.layout import EDGE, ITEM_PAIR, Layout, columns_of
 from ktlib.models.bkt.optimise import Problem, maximise
-from ktlib.models.bkt.recursion import GUESS, PARAMETERS, SLIP, Trace, forward
+from ktlib.models.bkt.recursion import GUESS, LIKELIHOOD, PARAMETERS, SLIP, Trace, forward
 from ktlib.models.columns import check_not_the_outcome
 from ktlib.models.schema import saved_as
 from ktlib.parallel import one_blas_thread
@@ -174,7 +174,7 @@ class _Estimation:
         problem = self._problem()
         fields |= self._shifts(problem)
         nodes = len(self.layout.tree.parent)
-        fields.setdefault("loglik", forward(self.layout.nodes, self.theta, 0, nodes, False, Trace.empty(nodes)))
+        fields.setdefault("loglik", forward(self.layout.nodes, self.theta, 0, nodes, LIKELIHOOD, Trace.empty(nodes)))
         return self._result(len(problem.free.place) + fields.pop("extra", 0), fields)
 
     def _problem(self) -> Problem:

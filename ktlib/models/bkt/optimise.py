@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     nodes: Nodes
     starts: np.ndarray  # each skill's first node, and then their number
     free: Free
-    squared: bool  # least squares on P(right), in place of likelihood
+    objective: int  # one of those in `recursion`
 
 
 class Memory(NamedTuple):
@@ -207,8 +207,8 @@ def _objective(
         theta[free.place[j]] = free.low[j] + (free.high[j] - free.low[j]) * np.sin(z[k]) ** 2
         gradient[free.place[j]] = 0.0
     low, high = problem.starts[skill], problem.starts[skill + 1]
-    value = forward(problem.nodes, theta, low, high, problem.squared, trace)
-    backward(problem.nodes, theta, low, high, problem.squared, trace, gradient)
+    value = forward(problem.nodes, theta, low, high, problem.objective, trace)
+    backward(problem.nodes, theta, low, high, problem.objective, trace, gradient)
     for k in range(len(z)):
         j = offset + k
         found = theta[free.place[j]]

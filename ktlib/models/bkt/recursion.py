@@ -16,6 +16,7 @@ from ktlib.compiled import inlined, kernel, log_positive
 
 PARAMETERS = ("initial", "learn", "guess", "slip", "forget")
 INITIAL, LEARN, GUESS, SLIP, FORGET = range(5)
+LIKELIHOOD, SQUARED_RIGHT, SQUARED_KNOWN = range(3)  # objectives; the last two are least squares on P(right), P(known)
 TINY = 1e-150  # keeps each state possible, and the arithmetic clear of underflow
 
 
@@ -72,7 +73,7 @@ def before(nodes: Nodes, theta: np.ndarray, trace: Trace, i: Any) -> tuple[float
 
 
 @kernel
-def forward(nodes: Nodes, theta: np.ndarray, low: int, high: int, squared: bool, trace: Trace) -> float:
+def forward(nodes: Nodes, theta: np.ndarray, low: int, high: int, objective: int, trace: Trace) -> float:
     """Trace the nodes from `low` to `high`. Returns their log-likelihood, or minus their squared error."""
     index = nodes.places
     for i in range(np.uint64(low), np.uint64(high)):  # unsigned indices need no check for sign
@@ -82,14 +83,18 @@ def forward(nodes: Nodes, theta: np.ndarray, low: int, high: int, squared: bool,
         learn, forget = theta[index[i, LEARN]], theta[index[i, FORGET]]
         trace.after[i, 0], trace.after[i, 1] = transition(known, unknown, learn, forget)
     p, count, total = trace.p[low:high], nodes.times[low:high], 0.0
+    if objective == SQUARED_KNOWN:
+        for i in range(np.uint64(low), np.uint64(high)):
+            total -= nodes.times[i] * (nodes.correct[i] - before(nodes, theta, trace, i)[0]) ** 2
+        return total
     for r in range(len(p)):
-        total += count[r] * (-((1 - p[r]) ** 2) if squared else log_positive(p[r]))
+        total += count[r] * (-((1 - p[r]) ** 2) if objective == SQUARED_RIGHT else log_positive(p[r]))
     return total
 
 
 @kernel
 def backward(
-    nodes: Nodes, theta: np.ndarray, low: int, high: int, squared: bool, trace: Trace, gradient: np.ndarray
+    nodes: Nodes, theta: np.ndarray, low: int, high: int, objective: int, trace: Trace, gradient: np.ndarray
 ) -> None:
     """Add the gradient of `forward`'s objective, by the chain rule from the leaves up.
 
@@ -105,14 +110,17 @@ def backward(
         k, u = emissions(theta[index[i, GUESS]], theta[index[i, SLIP]], correct)
         inverse = 1 / trace.p[i]
         posterior, complement = known * k * inverse, unknown * u * inverse
-        by_p = nodes.times[i] * (2 * (1 - trace.p[i]) if squared else inverse)
+        by_p = nodes.times[i] * (inverse if objective == LIKELIHOOD else 2 * (1 - trace.p[i]))
+        by_known = 0.0
+        if objective == SQUARED_KNOWN:
+            by_p, by_known = 0.0, nodes.times[i] * 2 * (correct - known)
         by_posterior = trace.slope[i] * (1 - theta[index[i, LEARN]] - theta[index[i, FORGET]]) * inverse
         sign = 2 * correct - 1
         gradient[index[i, LEARN]] += trace.slope[i] * complement
         gradient[index[i, FORGET]] -= trace.slope[i] * posterior
         gradient[index[i, GUESS]] += sign * unknown * (by_p - by_posterior * posterior)
         gradient[index[i, SLIP]] -= sign * known * (by_p + by_posterior * complement)
-        by_known = by_p * (k - u) + by_posterior * k * u * inverse
+        by_known += by_p * (k - u) + by_posterior * k * u * inverse
         if nodes.parent[i] < 0:
             gradient[index[i, INITIAL]] += by_known
         else:

@@ -14,7 +14,7 @@ from scipy.special import expit, logit, logsumexp
 from ktlib.logs.log import Log
 from ktlib.models.bkt.layout import EDGE, Layout
 from ktlib.models.bkt.optimise import Free
-from ktlib.models.bkt.recursion import GUESS, SLIP, Trace, backward, forward
+from ktlib.models.bkt.recursion import GUESS, LIKELIHOOD, SLIP, Trace, backward, forward
 
 # Ability takes 15 evenly spaced levels, weighted as a normal distribution: a quadrature that stays a proper
 # likelihood even for a student whose thousands of answers place them between two levels.
@@ -63,13 +63,13 @@ def with_ability(log: Log, layout: Layout, free: Free, theta: np.ndarray) -> tup
     def objective(theta: np.ndarray, sd: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         thetas = [shift(theta, sign * sd * level) for level in LEVELS]
         for shifted, trace in zip(thetas, traces, strict=True):
-            forward(nodes, shifted, 0, size, False, trace)
+            forward(nodes, shifted, 0, size, LIKELIHOOD, trace)
         joint = np.array([visits @ np.log(trace.p) for trace in traces]) + LOG_WEIGHTS[:, None]
         each = logsumexp(joint, axis=0)
         posterior[:] = np.exp(joint - each)
         by_logit = np.zeros((len(LEVELS), len(theta)))
         for shifted, trace, share, gradient in zip(thetas, traces, posterior, by_logit, strict=True):
-            backward(nodes._replace(times=visitors @ share), shifted, 0, size, False, trace, gradient)
+            backward(nodes._replace(times=visitors @ share), shifted, 0, size, LIKELIHOOD, trace, gradient)
             gradient *= shifted * (1 - shifted)
         return each.sum(), by_logit.sum(axis=0), np.array([LEVELS @ by_logit @ sign])
 
@@ -94,8 +94,8 @@ def with_context(layout: Layout, free: Free, theta: np.ndarray, x: np.ndarray, c
             shifted = shift(theta[own[k]], weight @ features)
             emissions[k], slope = capped(shifted, caps[k])
             by_log_odds[k] = slope * shifted * (1 - shifted)
-        loglik, gradient = forward(nodes, whole, 0, size, False, trace), np.zeros(len(whole))
-        backward(nodes, whole, 0, size, False, trace, gradient)
+        loglik, gradient = forward(nodes, whole, 0, size, LIKELIHOOD, trace), np.zeros(len(whole))
+        backward(nodes, whole, 0, size, LIKELIHOOD, trace, gradient)
         gradient[:shared] *= theta * (1 - theta)
         gradient[shared:] *= by_log_odds.ravel()
         by_logit = gradient[:shared] + np.bincount(own.ravel(), gradient[shared:], shared)

@@ -11,6 +11,7 @@ from ktlib.models.bkt.recursion import (
     GUESS,
     INITIAL,
     LEARN,
+    LIKELIHOOD,
     SLIP,
     TINY,
     Nodes,
@@ -35,7 +36,7 @@ class Traced:
             offset += len(column)
         self.nodes = Nodes(runs.parent, log.correct[runs.rows], np.ones(len(log)), index)
         self.trace = Trace.empty(len(log))
-        forward(self.nodes, self.theta, 0, len(log), False, self.trace)
+        forward(self.nodes, self.theta, 0, len(log), LIKELIHOOD, self.trace)
 
     def before(self) -> tuple[np.ndarray, np.ndarray]:
         """P(known) and P(unknown) before each answer."""

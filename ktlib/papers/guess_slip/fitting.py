@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,11 @@ class Control:
 
     Args:
         means_of: The model whose guess and slip, averaged over the training actions, are those two constants.
+        objective: That of the refit, as in `ContextualBKT`.
     """
 
     means_of: BKT | ContextualBKT
+    objective: str = "right"
 
     def fit(self, log: Log) -> ContextualFit:
         return fit_all({"control": self}, log)["control"]
@@ -53,7 +56,7 @@ def fit_all(models: Models, log: Log, dirichlet: BKTFit | None = None, optional:
         The fits, by name.
     """
     base = dirichlet or DIRICHLET.fit(log)
-    labels, actions = contextual.label(base, log), contextual.describe(log)
+    labels, actions = contextual.label(base, log), cache(lambda whole_step: contextual.describe(log, whole_step))
     done: list[tuple[Any, Any]] = [(DIRICHLET, base)]
 
     def fit(model: Any) -> Any:
@@ -61,9 +64,11 @@ def fit_all(models: Models, log: Log, dirichlet: BKTFit | None = None, optional:
             if earlier == model:
                 return found
         if isinstance(model, Control):
-            found = contextual.refit(base, model.weights(fit(model.means_of)), actions)
+            found = contextual.refit(base, model.weights(fit(model.means_of)), actions(False), model.objective)
+        elif type(model) is ContextualBKT:
+            found = model.finish(base, labels, actions(model.whole_step))
         else:
-            found = model.finish(base, labels, actions) if type(model) is ContextualBKT else model.fit(log)
+            found = model.fit(log)
         done.append((model, found))
         return found
 

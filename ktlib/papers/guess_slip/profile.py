@@ -9,7 +9,7 @@ from ktlib.logs.log import Log
 from ktlib.models.bkt.layout import Layout
 from ktlib.models.bkt.model import STARTS
 from ktlib.models.bkt.optimise import maximise
-from ktlib.models.bkt.recursion import GUESS, INITIAL, LEARN, PARAMETERS, SLIP, Trace, forward
+from ktlib.models.bkt.recursion import GUESS, INITIAL, LEARN, LIKELIHOOD, PARAMETERS, SLIP, Trace, forward
 from ktlib.parallel import run_jobs
 
 
@@ -34,7 +34,7 @@ def guess_profile(log: Log, guesses: Sequence[float]) -> pd.DataFrame:
 
     def table(theta: np.ndarray) -> pd.DataFrame:
         trace = Trace.empty(len(tree.parent))
-        forward(layout.nodes, theta, 0, len(tree.parent), False, trace)
+        forward(layout.nodes, theta, 0, len(tree.parent), LIKELIHOOD, trace)
         loglik = np.add.reduceat(tree.times * np.log(trace.p), tree.starts[:-1])
         return pd.DataFrame(theta.reshape(-1, 5)[:, :4], log.skills, PARAMETERS[:4]).assign(loglik=loglik)
 
