@@ -66,6 +66,7 @@ def test_plain_papermill_lists_the_parameters_takes_them_and_leaves_the_tables(t
     assert all(f"  {name}: " in listed for name in CHAPTERS["report"].parameters)
     EDGES["quiz"]().to_csv(tmp_path / "quiz.csv", index=False)
     said = papermill("out.ipynb", "-p", "data", "quiz.csv", "-p", "mastery", "0.6", "-p", "results", "mine").stderr
+    said = re.sub(r"\[IPKernelApp\].*", "", said)  # what the kernel says of itself, whatever the notebook
     assert not re.search("unknown|warning", said, re.IGNORECASE)
     expected = kt.skill_report(kt.read_log(tmp_path / "quiz.csv"), 0.6)["skill_report"]["share_after_mastery"]
     assert pd.read_csv(tmp_path / "mine" / "skill_report.csv")["share_after_mastery"].tolist() == pytest.approx(
