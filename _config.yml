@@ -36,6 +36,7 @@ sphinx:
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     myst_heading_anchors: 2
+    myst_ref_domains: [std]  # a link names a page, never a function of the same name
     # Typeset the book's own maths only, and never a cell's output, which may hold users' names for things.
     myst_update_mathjax: false
     mathjax3_config:
