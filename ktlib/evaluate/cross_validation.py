@@ -9,19 +9,19 @@ import pandas as pd
 
 from ktlib.checks import check_choice
 from ktlib.evaluate.predictors import HeldOut, Models, by_name, held_out
-from ktlib.export import as_html
 from ktlib.logs.log import Log
 from ktlib.metrics.losses import LOSSES, errors
 from ktlib.metrics.ranking import a_prime, weighted_auc
 from ktlib.metrics.resampling import bootstrap_weights, interval, student_folds
 from ktlib.models.base import check_log
 from ktlib.parallel import run_jobs
+from ktlib.shown import Shown
 
 SHOWN = ["log_loss", "auc_pooled", "auc_per_student", "rmse"]  # in print, and with intervals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scores:
+class Scores(Shown):
     """Each model's prediction of each answer, made by a fit that never saw that answer's student.
 
     `cross_validate` makes one. It prints as its main measures.
@@ -183,16 +183,11 @@ class Scores:
             tables[name] = grouped.mean().assign(answers=grouped.size())
         return pd.concat(tables, names=["model", "bin"]).reset_index()
 
-    def __repr__(self) -> str:
-        return f"{self._title}\n{self.summary()[SHOWN].to_string(float_format='{:.4f}'.format)}"
-
-    def _repr_html_(self) -> str:
-        return as_html(self._title, self.summary()[SHOWN])
-
-    @property
-    def _title(self) -> str:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         stopped = "".join(f". {name!r} DID NOT CONVERGE" for name in self.p_correct if not self.converged[name])
-        return f"Held-out scores in {self.fold.max() + 1} folds of {self.log!r}{stopped}"
+        return f"Held-out scores in {self.fold.max() + 1} folds of {repr(self.log)[1:-1]}{stopped}", self.summary()[
+            SHOWN
+        ]
 
     def _measures(self, p: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
         """Each measure under each column of student weights."""

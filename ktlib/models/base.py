@@ -19,9 +19,9 @@ from ktlib.logs.sequences import Sequences, sequences_by
 from ktlib.logs.skills import singles
 from ktlib.metrics import losses
 from ktlib.models import schema, storage
-from ktlib.models.shown import Shown
 from ktlib.models.tracker import Tracker
 from ktlib.paths import PathLike
+from ktlib.shown import Shown
 
 Students = Literal["online", "average", "fitted"]
 KEYS = ["student", "skill", "correct", "source", "source_row"]  # the columns that a table of predictions starts with

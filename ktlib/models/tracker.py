@@ -21,8 +21,8 @@ from ktlib.logs.log import OPTIONAL, Log
 from ktlib.logs.skills import SKILL_SEPARATOR, single_skills
 from ktlib.models import schema, storage
 from ktlib.models.columns import require
-from ktlib.models.shown import Shown
 from ktlib.paths import PathLike
+from ktlib.shown import Shown
 
 if TYPE_CHECKING:
     from ktlib.models.base import Fit, Students

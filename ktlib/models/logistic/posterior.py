@@ -14,9 +14,9 @@ from ktlib.models.base import Fit
 from ktlib.models.logistic.chain import Chain, Target
 from ktlib.models.logistic.estimators import Mixed
 from ktlib.models.logistic.fit import LogisticFit
-from ktlib.models.shown import Shown
 from ktlib.parallel import one_blas_thread, run_jobs
 from ktlib.seeds import random
+from ktlib.shown import Shown
 
 MOST_R_HAT, LEAST_ESS = 1.01, 400
 WARM_UP, EXTENSIONS = 100, 9
