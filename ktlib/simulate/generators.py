@@ -61,6 +61,28 @@ class Generator:
             >>> len(kt.simulate.Generator("two states", students=100, skills=3).draw(seed=1).skills)
             3
         """
+        return simulated_log(self.kind, *self._answers(seed, replicate)[:3])
+
+    def still_learning(self, seed: int = 0, replicate: int = 0) -> np.ndarray:
+        """The hidden truth behind `draw`: which answers came before the student reached the last state.
+
+        Args:
+            seed: As for `draw`.
+            replicate: As for `draw`.
+
+        Returns:
+            True or False for each row of that log.
+
+        Example:
+            >>> import ktlib as kt
+            >>> generator = kt.simulate.Generator("two states", students=100, skills=3)
+            >>> bool(generator.draw().correct[generator.still_learning()].mean() < 0.3)
+            True
+        """
+        return self._answers(seed, replicate)[3]
+
+    def _answers(self, seed: int, replicate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each answer's student, skill and outcome, and whether it came before the last state."""
         rng = random(seed, self.kind, replicate)
         skills_each = np.minimum(rng.poisson(5, self.students), self.skills)
         student, choice = opportunities(skills_each)
@@ -87,7 +109,7 @@ class Generator:
             right[:, failing] = self.right_while_failing
         t = t + self.learn_first
         state = (t >= learned_at[pair]).astype(int) + (t >= fluent_at[pair])
-        return simulated_log(self.kind, student[pair], skill[pair], rng.random(len(pair)) < right[state, pair])
+        return student[pair], skill[pair], rng.random(len(pair)) < right[state, pair], state < 2
 
 
 def _distinct(rng: np.random.Generator, rows: int, size: int, choices: int) -> np.ndarray:

@@ -22,7 +22,7 @@ class Parameters(Declared):
     draws: Whole = Field(
         500, ge=20, le=100_000, description="Draws for each chain; up to four times as many if need be."
     )
-    replicates: Whole = Field(100, ge=1, le=100_000, description="Data sets from each generator as printed.")
+    replicates: Whole = Field(100, ge=1, le=100_000, description="Data sets from each generator.")
     reading_replicates: Whole = Field(20, ge=1, le=100_000, description="Data sets from each other reading of them.")
     simulated_students: Whole = Field(3500, ge=100, le=10**6, description="Students in each of those data sets.")
     simulated_skills: Whole = Field(50, ge=2, le=10_000, description="Skills in each of those data sets.")

@@ -69,9 +69,11 @@ def beta_density(a: float, b: float) -> Figure:
     return finish(figure, "probability", "density")
 
 
-def decay_slider(answers: Sequence[int] = (0, 1, 1, 1, 0, 0, 1, 1, 1), ghosts: int = 3) -> Slider:
+def decay_slider(
+    answers: Sequence[int] = (0, 1, 1, 1, 0, 0, 1, 1, 1), ghosts: int = 3, failure_ghosts: int = 0
+) -> Slider:
     """S, F and R along a history, as the decay moves."""
-    top = max(sum(answers), len(answers) - sum(answers))
+    top = max(sum(answers), len(answers) - sum(answers) + failure_ghosts)
     curves = {
         "S: count of successes": (PINK, top),
         "F: count of failures": (ORANGE, top),
@@ -81,5 +83,5 @@ def decay_slider(answers: Sequence[int] = (0, 1, 1, 1, 0, 0, 1, 1, 1), ghosts: i
         answers,
         {"decay": (0.0, 1.0, 0.7)},
         curves,
-        lambda decay: along(answers, decay, ghosts)[[*"SFR"]].to_numpy().T,
+        lambda decay: along(answers, decay, ghosts, failure_ghosts)[[*"SFR"]].to_numpy().T,
     )

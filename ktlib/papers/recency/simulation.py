@@ -1,6 +1,7 @@
 """The first paper's simulation study (its section 5)."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -102,17 +103,68 @@ def rank_models(
         >>> ranks.query("measure == 'AIC' and rank == 1")["model"].item()
         'PFA'
     """
+    return rank_readings({"": (models, generators)}, replicates, folds, seed).drop(columns="reading")
+
+
+def rank_readings(
+    readings: Mapping[str, tuple[Mapping[str, Any], Mapping[str, Generator]]],
+    replicates: int = 100,
+    folds: int = 5,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """`rank_models` for each reading's models and generators, with a column `reading`.
+
+    A data set that several readings share is drawn once, and a model that they share is scored on it once.
+    """
     check_number("replicates", replicates, 1, 1e6, whole=True)
+    generators = _distinct(one for _, named in readings.values() for one in named.values())
 
-    def one(job: tuple[str, int]) -> np.ndarray:
-        return score_models(generators[job[0]].draw(seed, job[1]), models, folds, seed).to_numpy()
+    def one(job: tuple[Generator, int]) -> pd.DataFrame:
+        generator, replicate = job
+        sharing = [named for named, theirs in readings.values() if generator in theirs.values()]
+        wanted = _distinct(model for named in sharing for model in named.values())
+        chosen = {str(models.index(model)): model for model in wanted}
+        return score_models(generator.draw(seed, replicate), chosen, folds, seed)
 
-    scores = run_jobs(one, [(name, number) for name in generators for number in range(replicates)], "Replicates")
-    keys = ["generator", "replicate", "model", "measure"]
-    index = pd.MultiIndex.from_product([list(generators), range(replicates), list(models), MEASURES], names=keys)
-    table = pd.DataFrame({"value": np.ravel(scores)}, index).dropna().reset_index()
-    ranks = table.groupby(["generator", "replicate", "measure"])["value"].rank(method="min")
-    return table.assign(rank=ranks.astype(int))
+    models = _distinct(model for named, _ in readings.values() for model in named.values())
+    scores = run_jobs(one, itertools.product(generators, range(replicates)), "Replicates")
+    tables = {}
+    for reading, (named_models, named_generators) in readings.items():
+        for name, generator in named_generators.items():
+            first = generators.index(generator) * replicates
+            drawn = pd.concat(scores[first : first + replicates], keys=range(replicates))
+            rows = pd.MultiIndex.from_product(
+                [range(replicates), [str(models.index(m)) for m in named_models.values()]]
+            )
+            labels = pd.MultiIndex.from_product([range(replicates), list(named_models), MEASURES])
+            tables[reading, name] = pd.Series(drawn.loc[rows].to_numpy().ravel(), labels)
+    keys = ["reading", "generator", "replicate"]
+    table = pd.concat(tables, names=[*keys, "model", "measure"]).dropna().reset_index(name="value")
+    return table.assign(rank=table.groupby([*keys, "measure"])["value"].rank(method="min").astype(int))
+
+
+def _distinct(items: Iterable[Any]) -> list[Any]:
+    """In order, without repeats. A user's models and generators need not be hashable."""
+    found: list[Any] = []
+    for item in items:
+        if item not in found:
+            found.append(item)
+    return found
+
+
+def by_replicate(ranks: pd.DataFrame) -> pd.DataFrame:
+    """The ranks of `rank_readings`, with a row for each data set and columns such as "AIC: PFA"."""
+    ranked = ranks[ranks["measure"] != "doubt"]
+    labelled = ranked.assign(column=ranked["measure"] + ": " + ranked["model"])
+    return labelled.pivot_table(
+        "rank", ["reading", "generator", "replicate"], "column", "first", sort=False
+    ).reset_index()
+
+
+def ranks_under(simulation: pd.DataFrame, generator: str, measure: str) -> pd.DataFrame:
+    """From one reading's rows of `by_replicate`: a row for each replicate, and a column for each model."""
+    rows = simulation[simulation["generator"] == generator].filter(regex=f"^{measure}: ")
+    return rows.rename(columns=lambda name: name.removeprefix(f"{measure}: "))
 
 
 def simulation_study(
@@ -157,23 +209,29 @@ def simulation_study(
 
 
 def describe_generators(generators: Mapping[str, Generator] = GENERATORS, seed: int = 0) -> pd.DataFrame:
-    """For each generator: how often an answer differs from the last, over ten data sets; and, in the first, how
-    near the skills' fixed effects in R-PFA(0.6, 0.1) come to their random effects.
+    """For each generator: how its answers alternate, over ten data sets; and, in the first, how near the skills'
+    fixed effects in R-PFA(0.6, 0.1) come to their random effects.
     """
 
     def one(name: str) -> dict[str, object]:
         log, *others = (generators[name].draw(seed, replicate) for replicate in range(10))
-        changes = np.concatenate([_changes(one) for one in (log, *others)])
+        pairs = pd.concat(_neighbours(one, generators[name], seed, k) for k, one in enumerate([log, *others]))
+        alternation = {
+            "alternation": pairs["differ"].mean(),
+            "while_learning": pairs.query("learning")["differ"].mean(),
+        }
         fits = [RPFA(0.6, 0.1, effects=effects).fit(log) for effects in ("fixed", "mixed")]
         fixed, mixed = (fit.skills[[term.name for term in fit.terms]].to_numpy().ravel() for fit in fits)
-        sizes = {"answers": len(log), "share_right": log.correct.mean(), "alternation": changes.mean()}
         agreement = {"correlation": np.corrcoef(fixed, mixed)[0, 1], "median_gap": np.median(np.abs(fixed - mixed))}
-        return {"generator": name, **sizes, **agreement}
+        return {"generator": name, "answers": len(log), "share_right": log.correct.mean(), **alternation, **agreement}
 
     return pd.DataFrame(run_jobs(one, generators))
 
 
-def _changes(log: Log) -> np.ndarray:
-    """Whether each answer differs from the one before it, for all but the first of each student on each skill."""
+def _neighbours(log: Log, generator: Any, seed: int, replicate: int) -> pd.DataFrame:
+    """For each answer but a student's first on a skill: whether it differs from the one before, and whether it is
+    known to come before the generator's last state.
+    """
     previous = log.sequences.previous
-    return (log.correct != log.correct[previous])[previous >= 0]
+    learning = generator.still_learning(seed, replicate) if isinstance(generator, Generator) else False
+    return pd.DataFrame({"differ": log.correct != log.correct[previous], "learning": learning})[previous >= 0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ktlib.features.history import along
 from ktlib.metrics.losses import l1_loss, zero_one_loss
-from ktlib.papers.claims import Claims, Finding, joined
+from ktlib.papers.claims import AS_PRINTED, Claims, Finding, joined
 
 CLAIMS = Claims()
 ROUNDING = "Equal to the printed digits."
@@ -84,43 +84,52 @@ def ghosts_help() -> Finding:
     "similar",
     "They are within 0.1 at d = 0.2 and at d = 0.7.",
 )
-def similar_r() -> Finding:
-    a, b, c, d = (_after([0, 0] + [1] * right, "R", decay) for decay in (0.2, 0.7) for right in (4, 8))
-    return f"{a:.3f} and {b:.3f} at d = 0.2; {c:.3f} and {d:.3f} at d = 0.7", max(abs(a - b), abs(c - d)) <= 0.1
+def similar_r() -> dict[str, Finding]:
+    short, long = ([0, 0] + [1] * right for right in (4, 8))
+    a, b, c, d = (_after(answers, "R", decay) for decay in (0.2, 0.7) for answers in (short, long))
+    found = f"{a:.3f} and {b:.3f} at d = 0.2; {c:.3f} and {d:.3f} at d = 0.7"
+    r, s = (np.array([_after(long, term, decay) / _after(short, term, decay) for decay in (0.7, 1)]) for term in "RS")
+    ratios = f"at d = 0.7 and 1, the longer history's R is {joined(r)} times the other's, and its S {joined(s)} times"
+    return {AS_PRINTED: (found, max(abs(a - b), abs(c - d)) <= 0.1), "R beside S": (ratios, bool((r < s).all()))}
 
 
 @CLAIMS.add(
     "4.2",
     "The weights of the last six answers at d = 0.7",
     "0.340, 0.238, 0.167, 0.117, 0.082, 0.057",
-    "Equal to the printed digits, when the weights are normalised over those six.",
+    "Equal to the printed digits, in a long history.",
 )
-def six_weights() -> Finding:
-    found, holds = _near(_weights(0.7, 6).tolist(), (0.34, 0.238, 0.167, 0.117, 0.082, 0.057), 0.0005)
-    return f"{found}; in a long history the first is {_weights(0.7, 1000)[0]:.3f}", holds
+def six_weights() -> dict[str, Finding]:
+    printed = 0.34, 0.238, 0.167, 0.117, 0.082, 0.057
+    lengths = {AS_PRINTED: 1000, "six answers": 6}
+    return {name: _near(_weights(0.7, length)[:6].tolist(), printed, 0.0005) for name, length in lengths.items()}
 
 
 @CLAIMS.add(
     "4.2",
     "What one slip, or one guess, does to R and F",
     "0.7 and 0.9 after a slip; 0.3 and 0.1 after a guess",
-    "Equal to the printed digits after a long run, reading the paper's F as (1 − d)F.",
+    "Equal to the printed digits, after a long run.",
 )
-def one_slip() -> Finding:
-    found = []
-    for answers in ([*ALL_RIGHT, 0], [*ALL_WRONG, 1]):
-        found += [_after(answers, "R", 0.7), 0.9 * _after(answers, "F", 0.1)]
-    return _near(found, (0.7, 0.9, 0.3, 0.1), 0.05)
+def one_slip() -> dict[str, Finding]:
+    def compare(scale: float) -> Finding:
+        found = []
+        for answers in ([*ALL_RIGHT, 0], [*ALL_WRONG, 1]):
+            found += [_after(answers, "R", 0.7), scale * _after(answers, "F", 0.1)]
+        return _near(found, (0.7, 0.9, 0.3, 0.1), 0.05)
+
+    return {AS_PRINTED: compare(1), "F as a share": compare(1 - 0.1)}
 
 
 @CLAIMS.add(
     "6",
     "The weight on the last 5 and last 3 answers, for d from 0.6 to 0.8",
     "75–93% and 55–78%",
-    "Within 1 point of the printed ranges in a long history, as the paper states no window.",
+    "Within 1 point of the printed ranges, in a long history.",
 )
-def recent_weight() -> Finding:
-    long, short = ([_weights(d, length)[:last].sum() for last in (5, 3) for d in (0.8, 0.6)] for length in (1000, 10))
-    ranges = "{:.0%}–{:.0%} and {:.0%}–{:.0%}"
-    found = f"{ranges.format(*long)}; over 10 answers, {ranges.format(*short)}"
-    return found, _near(long, (0.75, 0.93, 0.55, 0.78), 0.01)[1]
+def recent_weight() -> dict[str, Finding]:
+    def compare(length: int) -> Finding:
+        found = [_weights(decay, length)[:last].sum() for last in (5, 3) for decay in (0.8, 0.6)]
+        return "{:.0%}–{:.0%} and {:.0%}–{:.0%}".format(*found), _near(found, (0.75, 0.93, 0.55, 0.78), 0.01)[1]
+
+    return {AS_PRINTED: compare(1000), "ten answers": compare(10)}

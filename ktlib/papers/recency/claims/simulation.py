@@ -1,10 +1,12 @@
-"""The first paper's claims about its simulation (its section 5), judged on the generators as printed."""
+"""The first paper's claims about its simulation (its section 5). Each is judged under each reading."""
+
+from collections.abc import Iterable
 
 import pandas as pd
 
 from ktlib.errors import Unsupported
-from ktlib.papers.claims import Claims, Finding, joined
-from ktlib.papers.recency.simulation import MODELS
+from ktlib.papers.claims import AS_PRINTED, Claims, Finding, joined
+from ktlib.papers.recency.simulation import MODELS, ranks_under
 
 CLAIMS = Claims()
 TWO, THREE, FAILING = "two states", "three states", "failure sequences"
@@ -13,11 +15,21 @@ ALWAYS = 0.95  # how often "100%" must recur
 MOSTLY = "in at least 95% of the replicates"
 
 
-def _wide(simulation: pd.DataFrame, generator: str, measure: str, column: str = "rank") -> pd.DataFrame:
-    rows = simulation[(simulation["generator"] == generator) & (simulation["measure"] == measure)]
-    if set(rows["model"]) != set(MODELS):
+def _check(models: Iterable[str], replicates: int, generator: str) -> None:
+    if set(models) != set(MODELS) or not replicates:
         raise Unsupported(f"This claim needs the paper's seven models and no others, on the generator {generator!r}.")
-    return rows.pivot(index="replicate", columns="model", values=column)
+
+
+def _wide(simulation: pd.DataFrame, generator: str, measure: str) -> pd.DataFrame:
+    ranks = ranks_under(simulation, generator, measure)
+    _check(ranks.columns, len(ranks), generator)
+    return ranks
+
+
+def _means(means: pd.DataFrame, generator: str, measure: str) -> pd.Series:
+    rows = means[means["generator"] == generator].set_index("model")
+    _check(rows.index, len(rows), generator)
+    return rows[measure]
 
 
 def _winner(simulation: pd.DataFrame, generator: str, measure: str, rank: int = 1) -> tuple[str, str]:
@@ -62,11 +74,15 @@ def simulated_size(generators: pd.DataFrame) -> Finding:
     "Over ten data sets, more answers differ from the one before.",
     tables=["generators"],
 )
-def three_states_alternate(generators: pd.DataFrame) -> Finding:
-    share = generators.set_index("generator")["alternation"]
-    if not {TWO, THREE} <= set(share.index):
+def three_states_alternate(generators: pd.DataFrame) -> dict[str, Finding]:
+    shares = generators.set_index("generator")
+    if not {TWO, THREE} <= set(shares.index):
         raise Unsupported("This claim needs the generators with two and with three states.")
-    return f"{share[THREE]:.1%} with three states, {share[TWO]:.1%} with two", share[THREE] > share[TWO]
+
+    def compare(share: pd.Series) -> Finding:
+        return f"{share[THREE]:.1%} with three states, {share[TWO]:.1%} with two", share[THREE] > share[TWO]
+
+    return {AS_PRINTED: compare(shares["alternation"]), "while learning": compare(shares["while_learning"])}
 
 
 @CLAIMS.add(
@@ -196,10 +212,10 @@ def every_rpfa_wins(simulation: pd.DataFrame) -> Finding:
     "R-PFA's advantage over PFA grows with failure sequences",
     "more distinct",
     "The best R-PFA's mean lead in AIC is larger than with two states.",
-    tables=["simulation"],
+    tables=["simulation_means"],
 )
-def advantage_grows(simulation: pd.DataFrame) -> Finding:
-    means = [_wide(simulation, generator, "AIC", "value").mean() for generator in (FAILING, TWO)]
+def advantage_grows(scores: pd.DataFrame) -> Finding:
+    means = [_means(scores, generator, "AIC") for generator in (FAILING, TWO)]
     failing, two = (mean["PFA"] - mean.filter(like="R-PFA").min() for mean in means)
     return f"{failing:,.0f} with failure sequences, {two:,.0f} with two states", failing > two
 
@@ -209,10 +225,10 @@ def advantage_grows(simulation: pd.DataFrame) -> Finding:
     "R-PFA is more confident than PFA",
     "higher confidence",
     "For each generator, R-PFA(0.6)'s held-out predictions lie further from 0.5 on average.",
-    tables=["simulation"],
+    tables=["simulation_means"],
 )
-def more_confident(simulation: pd.DataFrame) -> Finding:
-    means = [_wide(simulation, generator, "doubt", "value").mean() for generator in (TWO, THREE, FAILING)]
+def more_confident(scores: pd.DataFrame) -> Finding:
+    means = [_means(scores, generator, "doubt") for generator in (TWO, THREE, FAILING)]
     gains = [mean["PFA"] - mean["R-PFA(0.6)"] for mean in means]
     return f"further by {joined(gains, '.3f')}", min(gains) > 0
 
