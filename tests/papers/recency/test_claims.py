@@ -11,7 +11,7 @@ from ktlib.papers.claims import CANNOT, FAILS, HOLDS
 from ktlib.papers.recency.claims import CLAIMS, arithmetic
 from ktlib.papers.recency.claims.arithmetic import _weights
 from ktlib.papers.recency.grid import CROSSED, DECAYS
-from ktlib.papers.recency.simulation import MEASURES
+from ktlib.papers.recency.simulation import MEASURES, by_replicate
 
 BY_ID = {claim.id: claim for claim in CLAIMS}
 TWO, THREE, FAILING = GENERATORS = "two states", "three states", "failure sequences"
@@ -70,8 +70,9 @@ PAPERS = {
     ),
     "generators": frame(
         "generator alternation", (TWO, 0.3), (THREE, 0.35), (FAILING, 0.3), answers=140_000, correlation=0.99
-    ),
+    ).eval("while_learning = alternation"),
     "simulation": papers_simulation(),
+    "simulation_means": papers_simulation(),
 }
 
 
@@ -142,8 +143,8 @@ PATCHES = {
     "no_decay_is_pfa": ({}, FASTER),
     "ghosts_help": ({}, *({"along": lambda answers, decay, _, n=n: along(answers, decay, n)} for n in (0, 3))),
     "similar_r": (FASTER, {}),
-    "six_weights": ({}, {"_weights": lambda decay, length: _weights(decay, 1000)[:length]}),
-    "one_slip": ({}, FASTER),
+    "six_weights": ({"_weights": lambda decay, _: _weights(decay, 6)}, {}),
+    "one_slip": ({"along": lambda *given: along(*given).eval("F = 0.9 * F")}, {}, FASTER),
     "recent_weight": ({"_weights": lambda decay, _: _weights(decay, 10)}, {}),
 }
 
@@ -154,10 +155,12 @@ def decide(name, where=None, change=None):
         rows = tables[0].eval(where)
         assert rows.any()
         tables[0].loc[rows] = tables[0].eval(change)
-    for table in tables:
-        if "measure" in table:
-            table["rank"] = table.groupby(["generator", "replicate", "measure"])["value"].rank(method="min")
-    return BY_ID[name].decide(*tables)
+    if BY_ID[name].tables == ["simulation"]:
+        rank = tables[0].groupby(["generator", "replicate", "measure"])["value"].rank(method="min")
+        tables = [by_replicate(tables[0].assign(rank=rank, reading="as printed"))]
+    if BY_ID[name].tables == ["simulation_means"]:
+        tables = [tables[0].pivot_table("value", ["generator", "model"], "measure").reset_index()]
+    return BY_ID[name].decide(*tables)[0][1:]
 
 
 def test_no_claim_is_left_out():
@@ -207,5 +210,5 @@ def test_a_table_that_cannot_decide_gives_no_verdict(name, where, change, reason
 @pytest.mark.parametrize("name", [claim.id for claim in CLAIMS if "posterior" in "".join(claim.tables)])
 def test_chains_that_have_not_converged_give_no_verdict(name):
     stuck = PAPERS[BY_ID[name].tables[0]].assign(converged=False, r_hat=1.2, ess=30)
-    found, verdict = BY_ID[name].decide(stuck)
+    ((_, found, verdict),) = BY_ID[name].decide(stuck)
     assert verdict == CANNOT and "not converged" in found

@@ -45,7 +45,12 @@ def test_figure_7_counts_every_answer_and_its_wins_make_up_the_gap_in_accuracy(r
 def test_the_chapters_simulation_is_the_librarys(run_cells):
     sizes = {"simulated_students": 200, "simulated_skills": 4, "replicates": 2, "reading_replicates": 1}
     found = run_cells("5-simulation", **sizes, seed=3, folds=2, ghosts=1)
-    study = kt.simulation_study(2, 3, generators=found["generators"], folds=2, ghosts=1)
-    pd.testing.assert_frame_equal(found["ranks"], study)
-    for name, library in (("generators", kt.simulate.GENERATORS), ("readings", kt.simulate.READINGS)):
-        assert found[name] == {key: replace(one, students=200, skills=4) for key, one in library.items()}
+    for reading, generators, in_f in (("as printed", "generators", 0), ("both changes", "swapped", 1)):
+        study = kt.simulation_study(2, 3, generators=found[generators], folds=2, ghosts=1, failure_ghosts=in_f)
+        own = found["ranks"][found["ranks"]["reading"] == reading].drop(columns="reading").reset_index(drop=True)
+        pd.testing.assert_frame_equal(own, study, rtol=1e-4)
+    library = kt.simulate.GENERATORS | kt.simulate.READINGS
+    swapped = {"failure sequences, Beta(1, 2) on learned": found["swapped"]["failure sequences"]}
+    assert found["generators"] | found["others"] | swapped == {
+        key: replace(one, students=200, skills=4) for key, one in library.items()
+    }

@@ -4,7 +4,16 @@ from ktlib.papers.claims import Reading
 from ktlib.papers.recency.claims import arithmetic, best_model, decays, simulation
 
 CLAIMS = [*arithmetic.CLAIMS, *decays.CLAIMS, *best_model.CLAIMS, *simulation.CLAIMS]
-READINGS: dict[str, Reading] = {}
+READINGS = {
+    "ghosts in F": Reading("The ghost attempts count in F too. The paper says that they affect only R.", True),
+    "two-state start": Reading("With failure sequences, students start as they do with two states.", True),
+    "both changes": Reading("Ghosts in F, and the two-state start.", True),
+    "while learning": Reading("Only the answers before a simulated student's last state count.", True),
+    "R beside S": Reading("Similar means that the two values of R are nearer in ratio than those of S.", True),
+    "six answers": Reading("The weights are normalised over the last six answers.", True),
+    "ten answers": Reading("The weights are normalised over the last ten answers. The paper states no window.", True),
+    "F as a share": Reading("The text's F is (1 − d)F, whose weights sum to 1, as those that it lists do.", True),
+}
 CHAPTERS = {  # that show each section's claims
     **dict.fromkeys(("3", "3.2"), "recency/3-models"),
     "4.1": "recency/4-1-data",
