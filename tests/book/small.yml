@@ -11,3 +11,4 @@ draws: 20
 folds: 2
 bootstrap: 20
 cutoff_sweep: [0.1, 0.2]
+truth_replicates: 2

@@ -6,4 +6,7 @@ from . import parameters as parameters
 from . import pictures as pictures
 from . import scoring as scoring
 from . import study as study
+from . import truth as truth
+from . import truth_figures as truth_figures
 from . import worked as worked
+from . import worlds as worlds

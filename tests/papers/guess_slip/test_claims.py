@@ -11,7 +11,7 @@ from ktlib.models.bkt.tracing import Traced
 from ktlib.papers.claims import CANNOT, FAILS, HOLDS
 from ktlib.papers.guess_slip.claims import CLAIMS, arithmetic
 
-BY_ID = {claim.id: claim for claim in CLAIMS}
+BY_ID = {claim.id: claim for claim in CLAIMS if claim.section != "6.1"}  # those have test_truth_claims.py
 
 # A log on which the paper is right about everything. The first column names the row, for `changed`.
 TABLES = {
@@ -148,5 +148,5 @@ def test_a_rule_gives_its_verdict(name, case, verdict, monkeypatch):
 
 def test_no_claim_is_left_out():
     for verdict in (HOLDS, FAILS):
-        assert {name for name, _, expected in CASES if expected == verdict} == {claim.id for claim in CLAIMS}
-    assert len(BY_ID) == len(CLAIMS)
+        assert {name for name, _, expected in CASES if expected == verdict} == set(BY_ID)
+    assert len({claim.id for claim in CLAIMS}) == len(CLAIMS)
