@@ -19,7 +19,8 @@ sphinx:
     # In place of Jupyter Book's own list, whose sphinx_thebe puts a script error on every page.
     extensions:
       [jupyter_book, myst_nb, sphinx_book_theme, sphinx_copybutton, sphinx_external_toc, sphinx_togglebutton,
-       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
+       sphinx_comments, sphinxcontrib.bibtex, sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon,
+       ktlib.book.navigation]
     autodoc_typehints: none
     autodoc_member_order: bysource
     autodoc_preserve_defaults: true
@@ -42,7 +43,6 @@ sphinx:
     mathjax3_config:
       options: {ignoreHtmlClass: tex2jax_ignore|mathjax_ignore|cell_output, processHtmlClass: math}
     html_static_path: [chapters/_static]
-    html_show_search_summary: false  # summaries are fetched, which browsers refuse for pages opened from disk
     html_css_files: [book.css, reference.css]
     html_js_files: [book.js]
     html_theme_options:

@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: chapters/verdicts
       - file: chapters/report
+      - file: chapters/figures
       - file: chapters/errata
   - caption: Recent performance (Galyardt & Goldin)
     chapters:

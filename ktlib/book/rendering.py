@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 import yaml
 
@@ -46,20 +47,38 @@ def print_pdf(stage: Path, browser: str, pdf: Path) -> None:
     text = re.sub(r'href="[^":#]*#', 'href="#', (folder / "chapters" / "index.html").read_text(encoding="utf-8"))
     text = re.sub(r'(<a\b[^>]*?) href="(?!#|https?:)[^"]*"', r"\1", text)
     page.write_text(text.replace('<details class="', '<details open class="'), encoding="utf-8")
+    print_numbered(page, browser, pdf)
+
+
+def print_numbered(page: Path, browser: str, pdf: Path) -> None:
+    """Print twice: to learn where each link leads, and then with that as its `data-page`, which the contents show."""
+    _print(page, browser, pdf)
+    numbers = destinations(pdf.read_bytes())
+
+    def numbered(link: re.Match[str]) -> str:
+        return f'{link[0]} data-page="{numbers[link[1]]}"' if link[1] in numbers else link[0]
+
+    page.write_text(re.sub(r'href="#([^"]+)"', numbered, page.read_text(encoding="utf-8")), encoding="utf-8")
+    _print(page, browser, pdf)
+
+
+def destinations(pdf: bytes) -> dict[str, int]:
+    """The page of each anchor that is linked to. Chromium writes its pages in order, and these lists uncompressed."""
+    text = pdf.decode("latin-1")
+    pages = re.findall(r"(\d+) 0 obj\s*<</Type /Page\s", text)
+    anchors = re.findall(r"/([^\s/]+) \[(\d+) 0 R /XYZ ", text)
+    return {unquote(name.replace("#", "%")): pages.index(page) + 1 for name, page in anchors}
+
+
+def _print(page: Path, browser: str, pdf: Path) -> None:
     flags = [
-        *(
-            "--headless",
-            "--disable-gpu",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-sync",
-        ),
+        *("--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-sync"),
         *("--disable-component-update", "--no-pdf-header-footer", "--generate-pdf-document-outline"),
-        *("--virtual-time-budget=120000", f"--user-data-dir={stage / '.browser'}", f"--print-to-pdf={pdf}"),
+        *("--virtual-time-budget=120000", f"--user-data-dir={page.parent / '.browser'}", f"--print-to-pdf={pdf}"),
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("--no-sandbox")  # Chromium refuses to start as root without it
-    _call([browser, *flags, page.as_uri()], stage, "The browser")
+    _call([browser, *flags, page.as_uri()], page.parent, "The browser")
     if not pdf.is_file():
         raise BuildError("The browser ran, but printed no PDF.")
 

@@ -59,7 +59,8 @@ def slider(
                 f'<path d="M{LEFT} {floor - PLOT * share}H{WIDTH - 10}" stroke="{GREY}" stroke-opacity="0.4"/>'
             )
             drawing.append(text(LEFT - 6, floor - PLOT * share + 4, f"{top * share:g}", "end"))
-        drawing.append(f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="3"/>')
+        stroke = "currentColor" if colour == INK else colour  # the page's own ink, which is pale in dark mode
+        drawing.append(f'<polyline points="{points}" fill="none" stroke="{stroke}" stroke-width="3"/>')
     drawing += [
         text(left, floors[-1] + 20, word)
         for left, word in zip(x, [*("right" if a else "wrong" for a in answers), "next"], strict=True)
@@ -75,6 +76,6 @@ def slider(
         f'<form class="kt-slider" style="max-width:{WIDTH}px" oninput="{REDRAW}" '
         f'data-frames="{html.escape(json.dumps(frames))}">'
         f'{inputs}<svg viewBox="0 0 {WIDTH} {floors[-1] + 32}" role="img" font-size="13" '
-        f'fill="{INK}" style="background:white" '
+        'fill="currentColor" '
         f'aria-label="{"; ".join(curves)}, along one student\'s answers">{"".join(drawing)}</svg></form>'
     )
