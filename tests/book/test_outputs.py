@@ -19,7 +19,7 @@ def test_the_tables_and_the_record(book):
     claims, a_prime = (pd.read_csv(book / "results" / f"{name}.csv") for name in ("claims", "a_prime"))
     assert set(claims["id"]) == {claim.id for claim in CLAIMS}
     assert claims[claims["log"].notna()]["evidence"].str.startswith("simulated").all()
-    assert not a_prime.duplicated(["log", "model", "split"]).any() and a_prime["log"].nunique() == 3
+    assert not a_prime.duplicated(["log", "reading", "model", "split"]).any() and a_prime["log"].nunique() == 3
     assert set(json.loads((book / "run.json").read_text())["parameters"]) == set(Settings.model_fields)
 
 

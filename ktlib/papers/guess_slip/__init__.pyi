@@ -4,6 +4,7 @@ from . import figures as figures
 from . import fitting as fitting
 from . import parameters as parameters
 from . import pictures as pictures
+from . import post_test as post_test
 from . import scoring as scoring
 from . import study as study
 from . import truth as truth

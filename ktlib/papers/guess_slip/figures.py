@@ -7,10 +7,49 @@ import pandas as pd
 import seaborn
 from matplotlib.ticker import MaxNLocator
 
+from ktlib.papers.claims import AS_PRINTED
+from ktlib.papers.guess_slip.study import DIRICHLET, KNOWN_REFIT, SKILL_MEAN, TRUNC
 from ktlib.plots.colours import BLUE, GREY, INK, RED, WINE, colour_of
-from ktlib.plots.theme import Figure, finish, panels, themed
+from ktlib.plots.theme import Figure, finish, page, panels, shortened, themed
 
 SPLITS: dict[str, dict[str, Any]] = {"in-sample": {"mfc": "white", "ls": ":"}, "held-out": {"ls": "-"}}
+
+
+@themed
+def headline(tests: pd.DataFrame) -> Figure:
+    """On each real log, the paper's held-out gain over its baseline, beside that of a constant for each skill.
+
+    Args:
+        tests: The table "a_prime_tests" of section 6. Its simulated logs are left out.
+
+    Returns:
+        A figure that is narrow enough for a phone.
+    """
+    real = ~tests["evidence"].str.startswith("simulated")
+    gains = tests[real & (tests["split"] == "held-out") & (tests["against"] == DIRICHLET)]
+    logs = list(gains["log"].unique())
+    marks = [
+        (TRUNC, AS_PRINTED, "the paper's model", "o", WINE, WINE),
+        (TRUNC, KNOWN_REFIT, "the same, refitted another way", "o", WINE, "white"),
+        (SKILL_MEAN, AS_PRINTED, "a constant for each skill", "s", BLUE, BLUE),
+    ]
+    figure = page(1.35 + 0.75 * len(logs), width=4.2)
+    ax = figure.subplots()
+    ax.axvline(0, color=INK, lw=0.8)
+    for place, (model, reading, label, marker, colour, face) in enumerate(marks, 1):
+        rows = gains[(gains["model"] == model) & (gains["reading"] == reading)]
+        y = pd.Index(logs).get_indexer(rows["log"]) + 0.1 + 0.2 * place
+        ax.hlines(y, rows["low"], rows["high"], color=colour)
+        ax.plot(rows["difference"], y, marker, color=colour, mfc=face, mew=1.2, ms=6, label=label)
+    for place, name in enumerate(shortened(name.removesuffix(" (recorded)") for name in logs)):
+        ax.axhline(place - 0.12, color=GREY, lw=0.5)
+        backing = {"fc": "white", "lw": 0, "pad": 1}
+        ax.text(0.02, place + 0.05, name, transform=ax.get_yaxis_transform(), va="center", weight="bold", bbox=backing)
+    ax.set(yticks=[], ylim=(len(logs) - 0.12, -0.12))
+    ax.xaxis.set_major_locator(MaxNLocator(6))
+    return finish(
+        figure, "gain over ordinary BKT in the paper's score (A′),\non new students, with 95% intervals", columns=1
+    )
 
 
 @themed
@@ -80,7 +119,7 @@ def labels(table: pd.DataFrame) -> Figure:
 @themed
 def a_prime(table: pd.DataFrame) -> Figure:
     """Each model's mean A', with its 95% interval over students."""
-    figure, parts = panels(table, height=2.3, sharey=True)
+    figure, parts = panels(table, height=2.7, sharey=True)
     models = list(table["model"].unique())
     for ax, rows in parts:
         for (split, style), offset in zip(SPLITS.items(), (-0.17, 0.17), strict=True):

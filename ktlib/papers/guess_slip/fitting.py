@@ -10,6 +10,7 @@ import pandas as pd
 
 from ktlib.errors import Unsupported
 from ktlib.logs.log import Log
+from ktlib.models.base import lookup
 from ktlib.models.bkt import contextual
 from ktlib.models.bkt.contextual import DIRICHLET, ContextualBKT, ContextualFit
 from ktlib.models.bkt.fit import BKTFit
@@ -41,6 +42,40 @@ class Control:
         else:
             means = list(np.average(source.skills[["guess", "slip"]], axis=0, weights=source.skills["answers"]))
         return pd.DataFrame([means], ["intercept"], ["guess weight", "slip weight"])
+
+
+@dataclass(frozen=True)
+class SkillMean:
+    """No tracing at all: P(known) is the skill's share of right answers in training, whoever is answering."""
+
+    def fit(self, log: Log) -> "SkillMeans":
+        """One more answer, of the whole log's mean, keeps a rare skill's share off 0 and 1."""
+        skill, overall = log.codes("skill"), (log.correct.sum() + 0.5) / (len(log) + 1)
+        shares = (np.bincount(skill, log.correct) + overall) / (np.bincount(skill) + 1)
+        return SkillMeans(pd.Series(shares, log.skills), overall)
+
+
+@dataclass(frozen=True, eq=False)
+class SkillMeans:
+    """A fitted `SkillMean`. A new skill gets the `overall` share."""
+
+    shares: pd.Series
+    overall: float
+
+    def predict(self, log: Log) -> dict[str, np.ndarray]:
+        return {"known_before": lookup(self.shares, log.labels("skill"), self.overall)}
+
+
+@dataclass(frozen=True)
+class ShareRight:
+    """No fitting at all: P(known) is the student's share of right answers so far on the skill, or 0.5 at first."""
+
+    def fit(self, log: Log) -> "ShareRight":
+        return self
+
+    def predict(self, log: Log) -> dict[str, np.ndarray]:
+        answers = pd.Series(log.correct, dtype=float).groupby([log.codes("student"), log.codes("skill")])
+        return {"known_before": ((answers.cumsum() - log.correct) / answers.cumcount()).fillna(0.5).to_numpy()}
 
 
 def fit_all(models: Models, log: Log, dirichlet: BKTFit | None = None, optional: Collection = ()) -> dict[Any, Any]:

@@ -1,6 +1,6 @@
 """The tables of the paper's sections 3 to 6, and the whole study in one call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ktlib.logs.log import Log
+from ktlib.logs.skills import SKILL_SEPARATOR
 from ktlib.models.bkt import contextual
 from ktlib.models.bkt.contextual import ContextualBKT
+from ktlib.models.bkt.fit import BKTFit
 from ktlib.models.bkt.model import BKT
+from ktlib.papers.claims import AS_PRINTED
 from ktlib.papers.guess_slip.fitting import Control
 from ktlib.papers.guess_slip.scoring import score, split
 
@@ -20,6 +23,13 @@ COMPARISONS = (
     *((CONTEXTUAL, DIRICHLET), (TRUNC, DIRICHLET), (TRUNC, CONTEXTUAL)),
     *((CONTROL_A, DIRICHLET), (TRUNC, CONTROL_A), (TRUNC, CONTROL_B), (DIRECT, DIRICHLET), (DIRECT, TRUNC)),
 )
+SKILL_MEAN, BOUNDED = "Skill mean", "Bounded"
+MORE_COMPARISONS = (
+    *((SKILL_MEAN, DIRICHLET), (BOUNDED, DIRICHLET)),
+    *((TRUNC, SKILL_MEAN), (TRUNC, BOUNDED), (DIRECT, BOUNDED)),
+)
+KNOWN_REFIT = "refit to P(known)"
+OBJECTIVES = {AS_PRINTED: "right", KNOWN_REFIT: "known"}  # of the refit, by reading
 
 
 def guess_slip_study(
@@ -76,6 +86,25 @@ def guess_slip_study(
 def papers_models(cutoffs: Sequence[float]) -> dict[str, Any]:
     """The three models of the paper's Table 2."""
     return {DIRICHLET: contextual.DIRICHLET, CONTEXTUAL: ContextualBKT(None), TRUNC: ContextualBKT(cutoffs)}  # type: ignore[arg-type]
+
+
+def under_each_reading(models: Callable[[str], Mapping[Any, Any]]) -> dict[tuple[str, Any], Any]:
+    """The models that a function gives for each objective of the refit, keyed by reading and name."""
+    return {
+        (reading, name): model for reading, objective in OBJECTIVES.items() for name, model in models(objective).items()
+    }
+
+
+def baseline_faults(dirichlet: BKTFit) -> pd.DataFrame:
+    """One row about a Dirichlet fit: its mean slip over skills, and two things that weaken it as a baseline."""
+    skills = dirichlet.skills
+    row = {
+        "mean_slip_by_skill": skills["slip"].mean(),
+        "skills": len(skills),
+        "combined_skills": sum(SKILL_SEPARATOR in name for name in skills.index),
+        "degenerate_share": np.average(skills["degenerate"], weights=skills["answers"]),
+    }
+    return pd.DataFrame([row])
 
 
 def mean_labels(labels: pd.DataFrame) -> pd.DataFrame:

@@ -31,23 +31,33 @@ TABLES = {
         paper,0.1,held-out,0.70
         other,0.2,held-out,0.71
         fitted,0.3,in-sample,0.90""",
-    "tutor_sizes": """row,answers,students
-        log,5900,59""",
-    "dirichlet_slip": """row,mean_slip_by_skill
+    "dirichlet_fit": """row,mean_slip_by_skill
         log,0.19""",
-    "a_prime": """row,model,split,a_prime,a_prime_own_p,mean_slip,answers_to_mastery,errors_after_mastery
-        dirichlet,Dirichlet,in-sample,0.64,0.66,0.19,6,0.1
-        contextual,Contextual,in-sample,0.74,0.80,0.67,3,0.2
-        trunc,Contextual-Trunc,in-sample,0.75,0.80,0.38,5,0.1
-        new,Contextual,held-out,0.5,0.4,0.1,9,0""",
+    "a_prime": """row,model,split,a_prime,a_prime_own_p,mean_slip,share_after_mastery
+        dirichlet,Dirichlet,in-sample,0.64,0.66,0.19,0.25
+        contextual,Contextual,in-sample,0.74,0.80,0.67,0.5
+        trunc,Contextual-Trunc,in-sample,0.75,0.80,0.38,0.5
+        new,Contextual,held-out,0.5,0.4,0.1,0""",
     "a_prime_tests": """row,model,against,split,difference,low,high,z
         contextual,Contextual,Dirichlet,in-sample,0.1,0.05,0.15,2
         trunc,Contextual-Trunc,Dirichlet,in-sample,0.1,0.05,0.15,2
         both,Contextual-Trunc,Contextual,in-sample,-0.01,-0.02,0.01,-1.9
         new,Contextual-Trunc,Dirichlet,held-out,0.1,0.05,0.15,1
-        control,Control (a),Dirichlet,held-out,0.01,-0.01,0.03,1
+        mean,Skill mean,Dirichlet,held-out,0.01,-0.01,0.03,1
         a,Contextual-Trunc,Control (a),held-out,0.1,0.05,0.15,1
         b,Contextual-Trunc,Control (b),held-out,0.1,0.05,0.15,1""",
+    "rate_tests": """row,measure,model,against,difference,low,high
+        sooner,answers_to_mastery,Contextual,Dirichlet,-3,-4,-2
+        worse,errors_after_mastery,Contextual,Dirichlet,0.1,0.05,0.15
+        later,answers_to_mastery,Contextual-Trunc,Contextual,2,1,3
+        better,errors_after_mastery,Contextual-Trunc,Contextual,-0.1,-0.15,-0.05
+        still_sooner,answers_to_mastery,Contextual-Trunc,Dirichlet,-1,-2,-0.5
+        no_worse,errors_after_mastery,Contextual-Trunc,Dirichlet,0,-0.05,0.05
+        baseline,calibrated_loss,Contextual-Trunc,Dirichlet,-0.02,-0.03,-0.01
+        control,calibrated_loss,Contextual-Trunc,Control (b),-0.02,-0.03,-0.01""",
+    "post_test": """row,model,estimate,measure,value,low,high
+        gain,Contextual-Trunc,P(known),gain,0.02,0.01,0.03
+        other,Contextual-Trunc,P(right),gain,-0.02,-0.03,-0.01""",
 }
 
 
@@ -59,6 +69,10 @@ def changed(name=None, row=None, **values):
             tables[name].loc[row, column] = value
 
     return case
+
+
+def together(*cases):
+    return lambda tables, monkeypatch: [case(tables, monkeypatch) for case in cases]
 
 
 def patched(owner, name, value):
@@ -78,7 +92,21 @@ def looking(steps, hindsight=Traced.hindsight):
     return patched(Traced, "hindsight", lambda self, ahead: hindsight(self, steps))
 
 
-HOLDING = {"worked_label": labelled({0.99: 0.976})}  # the rest hold as things are
+def among_many_skills(model):
+    """A case: one model has no degenerate skill, among as many as the paper had."""
+
+    def case(tables, monkeypatch):
+        table = tables["baselines"]
+        more = table.loc[["narrow"] * 86].assign(skill=[f"k{number}" for number in range(86)])
+        tables["baselines"] = pd.concat([table.assign(degenerate=table["model"] != model), more])
+
+    return case
+
+
+HOLDING = {  # the rest hold as things are
+    "worked_label": labelled({0.99: 0.976}),
+    "contextual_beats_dirichlet": changed("a_prime", "contextual", mean_slip=0.5),
+}
 FAILING = {
     "bkt_update": [updated(lambda known, *_: known + 0.1), updated(lambda known, *_: known - 0.1)],
     "labels_look_ahead": [
@@ -96,17 +124,15 @@ FAILING = {
         changed("baselines", "unbounded", guess_range=0.1),
         changed("baselines", "unbounded", thin=True),
     ],
-    "degenerate_fits": [changed("baselines", row, degenerate=False) for row in ("unbounded", "dirichlet")],
+    "degenerate_fits": [among_many_skills(model) for model in ("Unbounded", "Dirichlet")],
     "half_the_parameters": [changed("parameter_counts", "trunc", parameters=300)],
     "truncated_training": [
         changed("training", "trunc", training=1000),
         changed("students_scored", "trunc", students=58),
     ],
     "other_cutoffs": [changed("cutoffs_tried", "other", a_prime=0.70)],
-    "long_records": [changed("tutor_sizes", "log", students=60)],
     "contextual_beats_dirichlet": [
-        changed("a_prime_tests", "contextual", z=1.9),
-        changed("a_prime_tests", "contextual", difference=-0.01),
+        together(HOLDING["contextual_beats_dirichlet"], changed("a_prime_tests", "contextual", difference=-0.01))
     ],
     "trunc_beats_dirichlet": [
         changed("a_prime_tests", "trunc", z=1.9),
@@ -114,20 +140,33 @@ FAILING = {
     ],
     "trunc_beats_dirichlet_held_out": [changed("a_prime_tests", "new", low=-0.01)],
     "trunc_no_worse": [changed("a_prime_tests", "both", z=-2)],
-    "inflated_slip": [changed("a_prime", "contextual", mean_slip=0.5), changed("a_prime", "trunc", mean_slip=0.51)],
-    "mastery_too_soon": [
-        changed("a_prime", "contextual", answers_to_mastery=6),
-        changed("a_prime", "contextual", errors_after_mastery=0.1),
+    "inflated_slip": [
+        changed("a_prime", "contextual", mean_slip=0.38),
+        changed("a_prime", "trunc", mean_slip=0.51),
+        changed("dirichlet_fit", "log", mean_slip_by_skill=0.67),
     ],
+    "mastery_too_soon": [changed("rate_tests", "sooner", high=1), changed("rate_tests", "worse", low=-0.01)],
+    "truncation_delays_mastery": [changed("rate_tests", "later", low=-1), changed("rate_tests", "better", high=0.01)],
+    "truncation_cures_mastery": [changed("rate_tests", "no_worse", low=0.01)],
+    "trunc_beats_dirichlet_calibrated": [changed("rate_tests", "baseline", low=0.01, high=0.03)],
+    "context_helps_calibrated": [changed("rate_tests", "control", low=0.01, high=0.03)],
+    "trunc_predicts_post_test": [changed("post_test", "gain", low=-0.03, high=-0.01)],
     "own_p_favours_context": [changed("a_prime", row, a_prime_own_p=0.755) for row in ("contextual", "trunc")],
     "known_understates": [changed("a_prime", row, a_prime_own_p=0.6) for row in ("dirichlet", "contextual", "trunc")],
-    "known_favours_none": [changed("a_prime_tests", "control", low=0.001)],
+    "known_favours_none": [changed("a_prime_tests", "mean", low=0.001)],
     "context_is_the_cause": [changed("a_prime_tests", row, low=-0.01) for row in "ab"],
 }
 UNTESTABLE = {
     "not_identified": changed("baselines", ["unbounded", "narrow"], thin=True),
     "other_cutoffs": changed("cutoffs_tried", "paper", cutoff=0.05),
-    "mastery_too_soon": changed("a_prime", "dirichlet", errors_after_mastery=np.nan),
+    "mastery_too_soon": changed("rate_tests", "worse", difference=np.nan),
+    "truncation_cures_mastery": changed("a_prime", "contextual", mean_slip=0.5),
+    "degenerate_fits": changed("baselines", "dirichlet", degenerate=False),
+    "half_the_parameters": changed("parameter_counts", "trunc", skills=12),
+    "contextual_beats_dirichlet": changed(),
+    "inflated_slip": changed("a_prime", "dirichlet", share_after_mastery=0.24),
+    "context_helps_calibrated": changed("rate_tests", "control", high=0.01),
+    "trunc_predicts_post_test": changed("post_test", "gain", low=-0.01),
 }
 CASES = [
     *((name, HOLDING.get(name, changed()), HOLDS) for name in BY_ID),
@@ -143,7 +182,7 @@ def test_a_rule_gives_its_verdict(name, case, verdict, monkeypatch):
         for table in BY_ID[name].tables
     }
     case(tables, monkeypatch)
-    assert BY_ID[name].decide(*tables.values())[1] == verdict
+    assert [found for _, _, found in BY_ID[name].decide(*tables.values())] == [verdict]
 
 
 def test_no_claim_is_left_out():
