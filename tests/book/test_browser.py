@@ -80,7 +80,7 @@ def search(page, book, words):
     page.locator(".bd-sidebar-primary .search-button__button").click()
     page.keyboard.type(words)
     page.keyboard.press("Enter")
-    expect(page.locator(".search-summary")).to_be_visible()
+    page.wait_for_url(re.compile("search.html"))
     return page.locator("#search-results li")
 
 
@@ -101,6 +101,7 @@ def test_search_finds_the_page_and_shows_the_words_in_a_snippet(page, book, type
     found = found.filter(has=page.locator("mark", has_text=marked)).first
     assert len(found.locator(".context").inner_text()) > len(marked) + 20
     found.locator("a").click()
+    page.wait_for_url(re.compile(f"{name}.html#"))
     expect(page.locator(":target")).to_contain_text(marked, ignore_case=True)
 
 
@@ -130,6 +131,7 @@ def test_the_list_of_figures_is_that_of_the_chapters_captions():
 def test_the_list_of_figures_leads_to_the_place_itself(page, book, label):
     visit(page, book, "figures")
     page.get_by_role("link", name=label, exact=True).click()
+    page.wait_for_url(re.compile("#"))
     expect(page.locator(":target")).to_contain_text(label)
     expect(page.locator(":target")).to_be_in_viewport()
 
