@@ -56,7 +56,7 @@ function markIfWide(box) {
 
 // The theme restores the sidebar's last position, which need not show the open chapter.
 function showOpenChapter(sidebar) {
-  const link = sidebar.querySelector("a.current")?.getBoundingClientRect();
+  const link = sidebar.querySelector("li.current > a")?.getBoundingClientRect();
   const top = Math.max(sidebar.getBoundingClientRect().top, 0);
   if (link && (link.top < top || link.bottom > innerHeight)) {
     sidebar.scrollBy({ top: link.top - innerHeight / 2, behavior: "instant" });

@@ -66,7 +66,7 @@ def destinations(pdf: bytes) -> dict[str, int]:
     """The page of each anchor that is linked to. Chromium writes its pages in order, and these lists uncompressed."""
     text = pdf.decode("latin-1")
     pages = re.findall(r"(\d+) 0 obj\s*<</Type /Page\s", text)
-    anchors = re.findall(r"/([^\s/]+) \[(\d+) 0 R /XYZ ", text)
+    anchors = re.findall(r"/(?!Dest )([^\s/]+) \[(\d+) 0 R /XYZ ", text)  # a bare /Dest is a bookmark's
     return {unquote(name.replace("#", "%")): pages.index(page) + 1 for name, page in anchors}
 
 

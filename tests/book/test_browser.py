@@ -201,7 +201,7 @@ def test_the_sidebar_shows_the_open_chapter(page, book, size):
         visit(page, book, name)
         if size is PHONE:
             page.locator(".primary-toggle:visible").first.click()
-        expect(page.locator(".bd-sidebar-primary a.current")).to_be_in_viewport(ratio=0.9)
+        expect(page.locator(".bd-sidebar-primary li.current > a")).to_be_in_viewport(ratio=0.9)
 
 
 def test_printing_gives_each_link_the_page_that_it_leads_to(chromium, tmp_path):
