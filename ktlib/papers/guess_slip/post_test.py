@@ -45,7 +45,8 @@ def estimates(models: Models, log: Log, in_test: np.ndarray, folds: int = 5, see
     def one(number: int) -> pd.DataFrame:
         fits = fit_all(models, log.subset(practice & (fold != number)))
         held = (practice | target) & (fold == number)
-        test, columns = log.subset(held), {}
+        test = log.subset(held)
+        columns: dict[tuple[str, ...], np.ndarray] = {}
         for key, fit in fits.items():
             predicted = _predict(fit, test)
             columns |= {

@@ -219,7 +219,10 @@ def _score(fit: Any, answers: _Answers, mastery: float, calibration: _Calibratio
             "mean_slip": slip,
             "share_inverted": guess + slip > 1,
         }
-        rates = {name: (answers.total(values), answers.sizes) for name, values in by_answer.items()}
+        rates = {
+            name: (answers.total(np.broadcast_to(values, len(log))), answers.sizes)
+            for name, values in by_answer.items()
+        }
         rates |= _mastery_rates(answers, known >= mastery, traced.after() >= mastery)
     else:
         known = answers.known(fit)

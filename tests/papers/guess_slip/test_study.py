@@ -89,6 +89,12 @@ def test_the_rates_of_mastery_match_counting_by_hand(log):
     )
 
 
+def test_the_mean_slip_on_a_log_of_one_skill_is_that_skills():
+    log = kt.read_log(rich_rows().assign(skill="a"))
+    scores = scoring.score({"it": DIRICHLET}, log, scoring.split(log, 2))
+    assert scores.a_prime()["mean_slip"][0] == pytest.approx(scores.fits["it"].skills["slip"].item())
+
+
 def test_each_reading_gets_its_own_objective(log):
     def models(objective):
         return {"trunc": kt.ContextualBKT(objective=objective), "a": Control(DIRICHLET, objective)}
