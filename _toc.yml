@@ -15,6 +15,7 @@ parts:
       - file: chapters/recency/4-1-data
       - file: chapters/recency/4-2-decays
       - file: chapters/recency/4-3-best-model
+      - file: chapters/recency/failure-decay
       - file: chapters/recency/5-simulation
       - file: chapters/recency/6-conclusions
       - file: chapters/recency/appendix

@@ -22,6 +22,7 @@ from ktlib.models.catalogue import CATALOGUE
 from ktlib.papers.recency import simulation
 
 Result = dict[str, Any]
+GRID = [tenths / 10 for tenths in range(1, 11)], [0.5, 0.6, 0.7, 0.8]  # the decays of the paper's figures: 123 models
 GRID_SAMPLE = {  # a peer fits these, and each one's time counts for so many of the grid's models
     "AFM": (["T"], 1, 1, 1),
     "S-only": (["S"], 0.5, 1, 10),
@@ -74,7 +75,7 @@ def contest(job: str, folder: str, data: str) -> Result:
         return {"seconds": seconds, "loglik": fit.loglik}
     if job == "grid":
         kt.RPFA().fit(small)
-        return {"seconds": timed(lambda: kt.decay_grid(log))[0]}
+        return {"seconds": timed(lambda: kt.decay_grid(log, *GRID))[0]}
     if job == "fixed":
         loglik = kt.RPFA(effects="fixed").fit(log).loglik
         return {
@@ -137,7 +138,7 @@ def _features(table: pd.DataFrame, folder: Path, with_slow: bool) -> Result:
     curves = run("skill report", lambda: kt.skill_report(log))["learning_curves"]
     run("plot learning curves", lambda: kt.plots.learning_curves(curves)._repr_svg_())
     if with_slow:
-        run("decay grid", lambda: kt.decay_grid(log))
+        run("decay grid", lambda: kt.decay_grid(log, *GRID))
         with contextlib.suppress(kt.LogError):
             run("second paper's study", lambda: kt.guess_slip_study(log))
     return found

@@ -54,11 +54,14 @@ class Estimator(ABC):
 
 
 class Mixed(Estimator):
-    """A random intercept for each student, and a random coefficient on each term for each skill."""
+    """A random intercept for each student, and a random coefficient on each term for each skill.
 
-    def __init__(self, log: Log, terms: Sequence[Feature]) -> None:
+    Without `slope_means`, the slopes are centred on zero, as in lme4's (0 + x | skill) with no fixed term x.
+    """
+
+    def __init__(self, log: Log, terms: Sequence[Feature], slope_means: bool = True) -> None:
         super().__init__(log, terms)
-        self.crossing = Crossing(log, len(terms))
+        self.crossing, self.slope_means = Crossing(log, len(terms)), slope_means
         self.point: Point | None = None
 
     def by_sequence(self) -> np.ndarray:
@@ -67,7 +70,8 @@ class Mixed(Estimator):
 
     def solve(self, terms: Sequence[Feature]) -> float:
         self.terms = tuple(terms)
-        likelihood = Laplace(self.crossing, self.by_sequence(), np.array([term.by == "skill" for term in terms]))
+        varies = np.array([term.by == "skill" for term in terms])
+        likelihood = Laplace(self.crossing, self.by_sequence(), varies, self.slope_means)
         self.point = likelihood.maximise(self.point)
         self.at_zero = self.point.variance < 2 * likelihood.floor
         return self.point.loglik
@@ -85,7 +89,7 @@ class Mixed(Estimator):
             sd[1:],
             {term.name: by_skill[:, k] for k, term in enumerate(self.terms) if term.by},
             loglik=float(point.loglik),
-            n_parameters=1 + sum(1 + bool(term.by) for term in self.terms),
+            n_parameters=1 + (q if self.slope_means else 1) + sum(bool(term.by) for term in self.terms),
             converged=bool(point.converged),
             students=pd.DataFrame({"effect": deviations[:students]}, self.log.students),
             student_sd=float(sd[0]),

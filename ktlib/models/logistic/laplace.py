@@ -86,17 +86,22 @@ class Point:
 
 
 class Laplace:
-    """One model's likelihood. `x` has a row per term; `varies` says which terms vary by skill."""
+    """One model's likelihood. `x` has a row per term; `varies` says which terms vary by skill.
 
-    def __init__(self, crossing: Crossing, x: np.ndarray, varies: np.ndarray) -> None:
+    Without `slope_means`, every mean but the intercept's is held at zero.
+    """
+
+    def __init__(self, crossing: Crossing, x: np.ndarray, varies: np.ndarray, slope_means: bool = True) -> None:
         self.crossing, self.x, self.p = crossing, x, np.empty(x.shape[1])
+        self.has_mean = (np.arange(len(x)) == 0) | slope_means
         self.scale = np.append(1.0, np.einsum("kr,kr->k", x, x) / x.shape[1])
         free = np.append(True, varies) & (self.scale > 0)
         self.scale[self.scale == 0] = 1
         # A variance this small changes the log-likelihood by under 1e-6, and is reported as zero.
         self.floor = 1e-6 / (self.scale * x.shape[1])
-        self.low = np.append(np.full(len(x), -np.inf), self.floor)
-        self.high = np.append(np.full(len(x), np.inf), np.where(free, LARGEST_VARIANCE / self.scale, self.floor))
+        largest_mean = np.where(self.has_mean, np.inf, 0)
+        self.low = np.append(-largest_mean, self.floor)
+        self.high = np.append(largest_mean, np.where(free, LARGEST_VARIANCE / self.scale, self.floor))
 
     def maximise(self, start: Point | None = None) -> Point:
         """Newton's method within the bounds, from a neighbouring model's optimum if there is one."""
@@ -108,6 +113,8 @@ class Laplace:
             if gain < TOLERANCE and point.error < TOLERANCE:
                 point.converged = True
                 break
+            if start is not None and gain > -point.objective:  # a likelihood above 1: that optimum was no neighbour
+                return self.maximise()
             for _ in range(30):
                 parameters = np.clip(point.parameters + step, self.low, self.high)
                 trial = self.evaluate(parameters, point.deviations + step @ point.response, point.factor, gain)
@@ -120,7 +127,7 @@ class Laplace:
                 break
             # The gradient's change is a guide to the curvature only over a short step, in what is free to move.
             moved = np.abs(trial.variance - point.variance) / np.maximum(trial.variance, point.variance)
-            change = (point.gradient - trial.gradient) * np.append(np.ones(len(self.x)), moved > 1e-9)
+            change = (point.gradient - trial.gradient) * np.append(self.has_mean, moved > 1e-9)
             hessian = trial.information if gain > 0.3 or moved.max() > 0.5 else _secant(hessian, step, change)
             point = trial
         return point
@@ -163,7 +170,9 @@ class Laplace:
         drift = factor.solve(slope) * precision / 2  # how log det(H) / 2 changes as each effect's prior shifts
         means = self._by_means(mean, u * precision, drift, precision, factor)
         # The variances are judged as if the means had taken their Newton step, or a wrong mean would pass for spread.
-        pull = u * precision + np.linalg.solve(means.information, means.gradient) @ means.response * precision + 1e-100
+        free = self.has_mean
+        mean_step = np.linalg.solve(means.information[np.ix_(free, free)], means.gradient[free])
+        pull = u * precision + mean_step @ means.response[free] * precision + 1e-100
         variances = self._by_variances(pull, drift, posterior, precision, factor)
         gradients, informations, responses = zip(means, variances, strict=True)
         information = scipy.linalg.block_diag(*informations)

@@ -5,3 +5,4 @@ from . import parameters as parameters
 from . import pictures as pictures
 from . import rankings as rankings
 from . import simulation as simulation
+from . import tuned as tuned

@@ -8,8 +8,9 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from ktlib.papers.claims import AS_PRINTED
 from ktlib.papers.recency.grid import figure_models
-from ktlib.plots.colours import BLUE, GREY, INK, RED, colour_of
+from ktlib.plots.colours import BLUE, GREY, INK, ORANGE, RED, colour_of
 from ktlib.plots.theme import Figure, finish, page, panels, shortened, themed, wrapped
 
 NAMED_SKILLS = 60  # beyond this many, Figure 6 shows no names
@@ -18,14 +19,14 @@ NAMED_SKILLS = 60  # beyond this many, Figure 6 shows no names
 @themed
 def aic(grid: pd.DataFrame, number: int) -> Figure:
     """Figure 2, 3, 4 or 5, from `decay_grid`. AIC is shown above that of each panel's best model."""
-    figure, parts = panels(grid, height=3.1)
+    figure, parts = panels(grid, height=2.3)
     tables = [figure_models(rows, number).reset_index(drop=True) for _, rows in parts]
     # The panels share one legend, though their logs may have been run on different grids.
     series = sorted({name for table in tables for name in table["series"]})
-    shades, markers = seaborn.color_palette("crest", len(series)), "osDXvP" * len(series)
+    shades, markers = seaborn.color_palette("crest", len(series)), "osDXvP*" * len(series)
     for (ax, _), shown in zip(parts, tables, strict=True):
         shown["aic"] -= shown["aic"].min()
-        for name, line in shown.groupby("series", sort=False):
+        for name, line in shown.sort_values("decay").groupby("series"):
             colour, marker = shades[series.index(name)] if number == 5 else colour_of(name), markers[series.index(name)]
             if line["decay"].isna().all():
                 ax.axhline(line["aic"].iloc[0], color=colour, ls=":", lw=1.8, label=name)
@@ -34,10 +35,61 @@ def aic(grid: pd.DataFrame, number: int) -> Figure:
                 ax.plot(line["decay"], line["aic"], color=colour, marker=marker, ms=3.5, ls=dashes, label=name)
         best = shown[shown["aic"] == 0].head(1).fillna({"decay": 1})
         ax.plot(best["decay"], best["aic"], "^", color=RED, ms=9, label="best", zorder=5)
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 10]))
-        ax.yaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}"))
+        ax.set_xticks([0, 0.5, 1])
+        if number == 5:  # the worst pairs would flatten the valley
+            ax.set_yscale("symlog", linthresh=10, linscale=0.5)
+            ax.set_ylim(bottom=-3)
+        else:
+            ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     label = {4: "failure decay (solid lines: the success decay is the same)", 5: "failure decay"}.get(number, "decay")
     return finish(figure, label, "AIC above the best (lower is better)", columns=3 if number > 3 else 5)
+
+
+@themed
+def headline(table: pd.DataFrame) -> Figure:
+    """Whether recency helps on each real log, from the table `recency_gain`. It is narrow enough for a phone."""
+    rows = table[(table["reading"] == AS_PRINTED) & (table["evidence"] != "simulated stand-in")]
+    classic_loss = rows["value"] - rows["difference"]
+    saved = -rows[["difference", "low", "high"]].div(classic_loss, axis=0).sort_values("difference")
+    names = rows["log"].str.removesuffix(" (recorded)").loc[saved.index]
+    colours = np.select([saved["low"] < 0, saved["high"] > 0], [ORANGE, BLUE], GREY)
+
+    figure = page(1.5 + 0.28 * len(rows), width=4.2)
+    ax, y = figure.subplots(), np.arange(len(rows))
+    ax.barh(y, saved["difference"], height=0.65, color=colours)
+    ax.hlines(y, saved["low"], saved["high"], color=INK, lw=1.4)
+    ax.axvline(0, color=INK, lw=1)
+    ax.set_yticks(y, shortened(names, 22), fontsize=10)
+    ax.invert_yaxis()
+    ax.grid(False, axis="y")
+    ax.xaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=lambda x, _: f"{100 * x:g}%")
+    ax.tick_params(axis="x", labelsize=10)
+    better = (saved["high"] > 0).sum()
+    figure.suptitle(
+        f"Weighting recent answers predicts\nclearly better on {better} of {len(rows)} real logs",
+        size=12,
+        weight="bold",
+    )
+    figure.supxlabel("Prediction error saved on new students\n(log loss, R-PFA against PFA, 95% intervals)", size=10)
+    return figure
+
+
+@themed
+def failure_decays(table: pd.DataFrame) -> Figure:
+    """Each log's tuned failure decay under each variation, of which the first is the log unchanged."""
+    figure, parts = panels(table, height=2.0, sharex=True, sharey=True)
+    variations = pd.Index(table["variation"].unique())
+    for ax, rows in parts:
+        y, decay = variations.get_indexer(rows["variation"]), rows["failure_decay"]
+        ax.axvline(0.1, color=RED, ls="--", lw=1, label="the paper's failure decay")
+        ax.axvline(decay.iloc[0], color=GREY, lw=1, label="failure decay, unchanged")
+        ax.plot(rows["success_decay"], y, "x", color=ORANGE, ms=4, mew=1.2, label="success decay")
+        ax.hlines(y, rows["failure_low"], rows["failure_high"], color=BLUE, lw=1.4)
+        ax.scatter(decay, y, s=18, c=np.where(rows["converged"], BLUE, "white"), edgecolors=BLUE, zorder=3)
+        ax.set(xlim=(-0.04, 1.04), xticks=[0, 0.5, 1], ylim=(len(variations) - 0.5, -0.5), ylabel="")
+        ax.set_yticks(range(len(variations)), variations)
+    return finish(figure, "tuned decay (dots: the failure decay)")
 
 
 @themed

@@ -10,8 +10,8 @@ from ktlib.models.base import check_log
 from ktlib.models.logistic.models import AFM, PFA, RAFM, RPFA, LogisticModel, ROnly, SOnly
 from ktlib.parallel import run_jobs
 
-DECAYS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
-CROSSED = (0.5, 0.6, 0.7, 0.8)
+DECAYS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+CROSSED = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 FAMILIES = ("AFM", "PFA", "S-only", "R-only", "R-AFM", "R-PFA")
 Point = tuple[str, float, float]  # family, success decay, failure decay
 
@@ -35,7 +35,7 @@ def decay_grid(
     """Fit the six families of Galyardt & Goldin's Table 1 over a grid of decays, as mixed models.
 
     It fits AFM; S-only, R-only and R-AFM at each decay; and PFA and R-PFA at equal decays, and with each
-    `crossed` success decay against each failure decay. The defaults make 123 models.
+    `crossed` success decay against each failure decay. The defaults make 176 models.
 
     Args:
         log: The answers.
@@ -63,7 +63,28 @@ def decay_grid(
         paths += [[(family, success, d) for d in decays] for success in sorted(set(crossed))]
     paths += [[(family, d, np.nan) for d in decays] for family in ("R-AFM", "S-only", "R-only")]
     paths.append([("AFM", np.nan, np.nan)])
+    return _fit_paths(log, paths, ghosts)
 
+
+def widened_grid(
+    log: Log, decays: Sequence[float] = DECAYS, crossed: Sequence[float] = CROSSED, ghosts: int = 3
+) -> pd.DataFrame:
+    """`decay_grid`, with more of `decays` crossed for as long as the best crossed PFA or R-PFA is at an end."""
+    grid, decays, crossed = decay_grid(log, decays, crossed, ghosts), sorted(set(decays)), list(crossed)
+    while crossed:
+        rows = grid[grid["failure_decay"].notna() & grid["success_decay"].isin(crossed)]
+        best = {best_point(family)["success_decay"] for _, family in rows.groupby("model")}
+        below = [d for d in decays if d < min(crossed) and min(crossed) in best]
+        above = [d for d in decays if d > max(crossed) and max(crossed) in best]
+        if not (further := below[-1:] + above[:1]):
+            break
+        paths = [[(family, success, d) for d in decays] for family in ("PFA", "R-PFA") for success in further]
+        grid = pd.concat([grid, _fit_paths(log, paths, ghosts)], ignore_index=True)
+        crossed += further
+    return grid.drop_duplicates(["model", "success_decay", "failure_decay"], keep="last", ignore_index=True)
+
+
+def _fit_paths(log: Log, paths: list[list[Point]], ghosts: int) -> pd.DataFrame:
     def follow(path: list[Point]) -> list[tuple]:
         models = [grid_model(*point, ghosts) for point in path]
         estimator, rows = models[0].estimator(log), []

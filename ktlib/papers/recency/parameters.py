@@ -9,12 +9,14 @@ from ktlib.papers.parameters import Declared, Listed, Share, Whole
 
 class Parameters(Declared):
     decays: Annotated[list[Share], Listed] = Field(
-        [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0],
+        [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0],
         min_length=1,
         description="The decays of the grid.",
     )
     crossed_decays: Annotated[list[Share], Listed] = Field(
-        [0.5, 0.6, 0.7, 0.8], min_length=1, description="The success decays that meet every failure decay."
+        [0.5, 0.6, 0.7, 0.8, 0.9, 1.0],
+        min_length=1,
+        description="The success decays that meet every failure decay.",
     )
     ghosts: Whole = Field(3, ge=0, le=1000, description="Failures imagined before the first answer, in R.")
     failure_ghosts: Whole = Field(0, ge=0, le=1000, description="Failures imagined before the first answer, in F.")

@@ -49,9 +49,19 @@ PAPERS = {
     "sizes": frame("median_skills_per_student skills median_answers_per_pair", (3, 54, 4)),
     "skills_lost": frame("missing_from_training", 0, 2, 0),
     "decay_grid": papers_grid(),
+    "tuned_models": frame(
+        "model aic",
+        *[("AFM", 5000), ("classic PFA", 4000), ("PFA", 1100), ("R-AFM", 1500), ("R-PFA", 1000)],
+        **{"success_decay": 0.7, "success_low": 0.65, "success_high": 0.75},
+        **{"failure_decay": 0.1, "failure_low": 0.0, "failure_high": 0.2},
+        reading="as printed",
+        converged=True,
+    ),
+    "recency_gain": frame("difference low high", (-0.01, -0.012, -0.008), converged=True),
     "posterior_skills": frame(
         "skill term median low",
         *(row for k in range(8) for row in [(k, "β", k, k - 1), (k, "ρ", 3.5 - k, -5), (k, "δ", 2, k - 0.5)]),
+        high=9,
         converged=True,
     ),
     "posterior_population": frame(
@@ -80,6 +90,11 @@ def aic(model, to, where="aic > 0"):
     return f"model == '{model}' and {where}", f"aic = {to}"
 
 
+def tuned(model, outcome, to):
+    ends = {"decay": to, "low": to - 0.02, "high": to + 0.02}
+    return f"model == '{model}'", "\n".join(f"{outcome}_{end} = {value}" for end, value in ends.items())
+
+
 def score(generator, measure, model, to):
     return f"generator == '{generator}' and measure == '{measure}' and model == '{model}'", f"value = {to}"
 
@@ -88,31 +103,34 @@ def score(generator, measure, model, to):
 SPOILERS = {
     "sparse": [("skills > 0", "skills = 10"), ("skills > 0", "median_answers_per_pair = 12")],
     "folds_lose_skills": [("missing_from_training > 0", "missing_from_training = 0")],
-    "pfa_beats_afm": [aic("PFA", 4999, "success_decay == 1")],
-    "successes_beat_afm": [aic("S-only", 4999, "success_decay == 1")],
-    "recency_beats_history": [aic("S-only", 4000), aic("R-only", 4000), aic("AFM", 1)],
+    "pfa_beats_afm": [aic("PFA", 5003, "success_decay == 1")],
+    "successes_beat_afm": [aic("S-only", 5003, "success_decay == 1")],
+    "recency_beats_history": [aic("AFM", 1), aic("classic PFA", 1)],
+    "recency_helps_new_students": [("high < 0", "low = 0.001\nhigh = 0.003")],
+    "share_beats_count": [aic("PFA", 997)],
+    "successes_alone_suffice": [aic("S-only", "aic + 2000"), aic("R-only", "aic + 2000"), aic("AFM", 1)],
     "best_of_figure_2": [aic("S-only", 1, "success_decay == 0.6"), aic("R-only", 1, "success_decay == 0.4")],
     "r_ties_then_wins": [aic("S-only", 9000, "success_decay == 0.2"), aic("S-only", 1, "success_decay == 0.9")],
-    "total_practice_helps": [aic("R-AFM", 1999)],
+    "total_practice_helps": [aic("R-AFM", "aic + 503")],
     "failures_help": [aic("R-AFM", 1), aic("R-only", 1)],
     "tuning_helps": [aic("PFA", 1, "success_decay == 0.9")],
     "best_of_figure_3": [aic("R-AFM", "aic - 1000"), aic("PFA", 1, "success_decay == 0.8")],
     "rpfa_beats_pfa": [aic("PFA", 1, "success_decay == 0.3")],
     "lead_grows": [aic("PFA", 9000, "success_decay == 0.9")],
-    "smallest_failure_decay": [aic(model, 1, "failure_decay == 0.2") for model in ("PFA", "R-PFA")],
+    "smallest_failure_decay": [tuned(model, "failure", 0.2) for model in ("PFA", "R-PFA")],
     "best_of_figure_4": [aic("PFA", "aic - 100"), aic("R-PFA", "aic - 100", "failure_decay == 0.5")],
-    "rpfa_is_best": [aic("R-AFM", 1)],
-    "best_of_figure_5": [aic("R-PFA", "aic - 500", f"{decay} == 0.5") for decay in ("success_decay", "failure_decay")],
+    "rpfa_is_best": [aic("R-AFM", 1), aic("PFA", 1)],
+    "best_of_figure_5": [aic("R-PFA", "aic - 500", f"{decay} == 0.9") for decay in ("success_decay", "failure_decay")],
     "r_always_beats_s": [aic("PFA", 1, "success_decay == 0.5 and failure_decay == 0.9")],
-    "success_decay_is_stable": [aic("R-PFA", 1, f"success_decay == {decay}") for decay in (0.5, 0.9)],
-    "delta_positive": [("term == 'δ' and skill < 4", "low = -1")],
-    "beta_rho": [("parameter == 'correlation β, ρ'", "high = 0.1")],
-    "rho_delta": [("parameter == 'correlation δ, ρ'", "low = -0.1")],
-    "beta_delta": [("parameter == 'correlation β, δ'", "high = 0.1")],
-    "rho_on_hard_skills": [("term == 'ρ'", "median = 1"), ("term == 'ρ'", "median = -1")],
+    "success_decay_is_stable": [tuned("R-PFA", "success", decay) for decay in (0.5, 0.9)],
+    "delta_positive": [("term == 'δ' and skill < 4", "low = -2\nmedian = -1")],
+    "beta_rho": [("parameter == 'correlation β, ρ'", "low = -0.1\nhigh = 0.1")],
+    "rho_delta": [("parameter == 'correlation δ, ρ'", "low = -0.3\nhigh = -0.1")],
+    "beta_delta": [("parameter == 'correlation β, δ'", "low = 0.1\nhigh = 0.3")],
+    "rho_on_hard_skills": [("term == 'ρ'", "median = 2\nlow = 1"), ("term == 'ρ'", "median = -2\nhigh = -1")],
     "negative_slopes": [(f"term == '{term}'", f"negative = {n}") for term, n in (("T", 5), ("F", 5), ("R", 6))],
-    "true_negative_wins": [("outcome == 'wrong' and r_bin == 0", "losses = 90")],
-    "true_positive_wins": [("outcome == 'wrong' and r_bin >= 2", "losses = 50")],
+    "true_negative_wins": [("outcome == 'wrong' and r_bin == 0", "losses = 190")],
+    "true_positive_wins": [("outcome == 'wrong' and r_bin >= 2", "losses = 100")],
     "tie_between": [("r_bin == 1", "wins = wins + 15"), ("r_bin == 1", "losses = losses + 15")],
     "simulated_size": [(f"generator == '{TWO}'", f"answers = {answers}") for answers in (90_000, 400_000)],
     "three_states_alternate": [(f"generator == '{THREE}'", "alternation = 0.3")],
@@ -187,7 +205,6 @@ def test_a_rule_of_arithmetic_can_hold_and_can_fail(name, monkeypatch):
 
 def test_a_rule_reads_the_direction_and_the_margin():
     assert decide("pfa_beats_afm", *aic("PFA", 4997)) == ("AIC lower by 3", HOLDS)
-    assert decide("pfa_beats_afm", *aic("PFA", 4998)) == ("AIC lower by 2", FAILS)
     assert decide("pfa_beats_afm", *aic("PFA", 5010)) == ("AIC higher by 10", FAILS)
 
 
@@ -197,6 +214,19 @@ def test_a_rule_reads_the_direction_and_the_margin():
         ("pfa_beats_afm", "model == 'PFA'", "converged = False", "did not converge"),
         ("tuning_helps", "success_decay == 0.9", "success_decay = 0.95", "leaves out"),
         ("tie_between", "r_bin == 1", "answers = 0", "No answer"),
+        ("pfa_beats_afm", *aic("PFA", 4998), "within 2"),
+        ("r_always_beats_s", "aic > 0", "aic = 1", "within 2"),
+        ("best_of_figure_5", *aic("R-PFA", "aic - 900", "success_decay == 0.5"), "edge of the grid"),
+        ("recency_beats_history", "model == 'R-AFM'", "converged = False", "R-AFM did not converge"),
+        ("share_beats_count", "aic > 0", "reading = 'ghosts in F'\nfailure_decay = 0.69", "nearly meet"),
+        ("recency_helps_new_students", "high < 0", "high = 0.001", "includes zero"),
+        ("success_decay_is_stable", *tuned("R-PFA", "success", 0.86), "cannot tell"),
+        ("smallest_failure_decay", "model == 'PFA'", "failure_high = 1.0", "cannot tell"),
+        ("true_negative_wins", "r_bin == 0", "wins = 0\nlosses = 0", "0 wins, 0 losses"),
+        ("true_positive_wins", "r_bin >= 2", "wins = 3\nlosses = 4", "too close"),
+        ("beta_rho", "parameter == 'correlation β, ρ'", "high = 0.1", "includes zero"),
+        ("rho_on_hard_skills", "term == 'ρ'", "median = -0.02", "cannot tell"),
+        ("delta_positive", "term == 'δ'", "low = -1", "Most medians"),
         ("two_states_last", "model == 'AFM'", "model = 'mine'", "seven models"),
         ("failures_winner", f"generator == '{FAILING}'", "generator = 'mine'", "seven models"),
         ("three_states_alternate", f"generator == '{THREE}'", "generator = 'mine'", "needs the generators"),

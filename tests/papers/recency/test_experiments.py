@@ -31,12 +31,24 @@ def test_a_skill_of_one_student_is_lost_from_one_fold(run_cells):
     assert lost.drop(columns="fold").sum().tolist() == [1, 4]
 
 
+def test_the_variations_cut_each_run_where_they_say_and_repeat_rows_in_place(run_cells):
+    chapter = run_cells("failure-decay", scale=0.01)
+    log = kt.read_log(pd.concat([sequences("110111011", "0" * 200, "111"), sequences("11110", skill="other")]))
+
+    def lengths(varied):
+        return sorted(varied.frame.groupby(["student", "skill"]).size())
+
+    assert lengths(chapter["stop_at"](log, 3)) == [3, 3, 6, 200]
+    assert lengths(chapter["first_answers"](log, 6)) == [3, 5, 6, 6]
+    assert chapter["repeat_rows"](log, 1).correct.tolist() == log.correct.repeat(2).tolist()
+
+
 def test_figure_7_counts_every_answer_and_its_wins_make_up_the_gap_in_accuracy(run_cells):
-    run = run_cells("4-3-best-model", scale=0.03, decays=[0.1], crossed_decays=[0.7], chains=2, draws=20)["run"]
-    log = run.logs[0]
+    chapter = run_cells("4-3-best-model", scale=0.03, decays=[0.1], crossed_decays=[0.7], chains=2, draws=20)
+    run, log = chapter["run"], chapter["run"].logs[0]
     pfa, rpfa = (
         kt.metrics.zero_one_loss(log.correct, model.fit(log).predict(log, students="fitted")["p_correct"])
-        for model in (kt.PFA(), kt.RPFA(0.7, 0.1))
+        for model in (kt.PFA(), chapter["best_rpfa"](log))
     )
     assert run.own("bubbles")["answers"].sum() == len(log)
     assert run.own("wins").eval("wins - losses").sum() == round((pfa - rpfa) * len(log))

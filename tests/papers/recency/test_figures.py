@@ -35,3 +35,19 @@ def test_a_series_looks_the_same_in_panels_of_different_grids(number):
         for ax in figures.aic(pd.concat([part, whole]), number).axes
     )
     assert len(first) > 1 and first.items() <= second.items()
+
+
+def test_the_headline_shows_each_real_logs_share_of_loss_saved_and_counts_the_clear_gains():
+    rows = [
+        ("worse", "recorded real log", "as printed", 0.51, 0.01, 0.005, 0.015),
+        ("unsure", "given log", "as printed", 0.495, -0.005, -0.011, 0.001),
+        ("better (recorded)", "recorded real log", "as printed", 0.45, -0.05, -0.06, -0.04),
+        ("better (recorded)", "recorded real log", "decays tuned", 0.4, -0.1, -0.11, -0.09),
+        ("made up", "simulated stand-in", "as printed", 0.4, -0.1, -0.11, -0.09),
+    ]
+    columns = ["log", "evidence", "reading", "value", "difference", "low", "high"]
+    figure = figures.headline(pd.DataFrame(rows, columns=columns))
+    (ax,) = figure.axes
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["better", "unsure", "worse"]
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.1, 0.01, -0.02])
+    assert "1 of 3" in figure.get_suptitle()

@@ -4,22 +4,31 @@ import numpy as np
 import pytest
 
 import ktlib as kt
-from ktlib.papers.recency.grid import grid_model
+from ktlib.papers.recency.grid import grid_model, widened_grid
 from ktlib.papers.recency.simulation import MODELS, describe_generators, rank_models, score_models
 from tests.simulated import rich_rows, sequences
 
 SMALL = kt.simulate.Generator("three states", students=200, skills=6)
 
 
-def test_the_grid_has_123_models_that_match_fits_from_scratch():
+def test_the_grid_has_176_models_that_match_fits_from_scratch():
     log = kt.read_log(rich_rows(students=60))
     grid = kt.decay_grid(log)
-    counts = {"PFA": 46, "R-PFA": 46, "S-only": 10, "R-only": 10, "R-AFM": 10, "AFM": 1}
+    counts = {"PFA": 71, "R-PFA": 71, "S-only": 11, "R-only": 11, "R-AFM": 11, "AFM": 1}
     assert grid["model"].value_counts().to_dict() == counts
     assert grid["converged"].all()
     for row in grid.iloc[::7].itertuples():
         model = grid_model(row.model, row.success_decay, row.failure_decay)
         assert row.aic == pytest.approx(model.fit(log).aic, abs=0.01)
+
+
+@pytest.mark.parametrize("crossed", [[0.0], [1.0]])
+def test_a_grid_widens_until_it_has_the_best_model_of_the_full_one(crossed):
+    log, decays = SMALL.draw(), [0.0, 0.3, 0.6, 0.8, 1.0]
+    narrow, wide = (search(log, decays, crossed) for search in (kt.decay_grid, widened_grid))
+    full = kt.decay_grid(log, decays, decays)
+    assert len(narrow) < len(wide) and not wide.duplicated(["model", "success_decay", "failure_decay"]).any()
+    assert wide["aic"].min() == pytest.approx(full["aic"].min(), abs=0.01)
 
 
 def test_scores_match_plain_cross_validation_with_the_shortcut_or_without():

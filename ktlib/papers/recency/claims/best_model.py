@@ -15,12 +15,16 @@ def _converged(posterior: pd.DataFrame) -> pd.DataFrame:
     return posterior
 
 
-def _correlation(population: pd.DataFrame, pair: str, sign: int) -> Finding:
-    row = _converged(population[population["parameter"] == f"correlation {pair}"]).iloc[0]
-    return f"({row['low']:.2f}, {row['high']:.2f})", min(sign * row["low"], sign * row["high"]) > 0
+def _correlation(population: pd.DataFrame, pair: str, printed: tuple[float, float]) -> Finding:
+    """An interval around zero contradicts the paper only if it also misses the paper's interval."""
+    low, high = _converged(population[population["parameter"] == f"correlation {pair}"])[["low", "high"]].iloc[0]
+    found = f"({low:.2f}, {high:.2f})"
+    if low <= 0 <= high and low <= printed[1] and printed[0] <= high:
+        raise Unsupported(f"The interval {found} includes zero, and overlaps the paper's.")
+    return found, min(low * printed[0], high * printed[0]) > 0
 
 
-SAME_SIGN = "The 95% interval lies on the same side of zero."
+SAME_SIGN = "The 95% interval lies on the same side of zero. One that spans zero and meets the paper's decides nothing."
 
 
 @CLAIMS.add(
@@ -31,37 +35,46 @@ SAME_SIGN = "The 95% interval lies on the same side of zero."
     tables=["posterior_skills"],
 )
 def delta_positive(posterior_skills: pd.DataFrame) -> Finding:
-    above = _converged(posterior_skills).query("term == 'δ'")["low"] > 0
+    delta = _converged(posterior_skills).query("term == 'δ'")
+    above = delta["low"] > 0
+    if above.mean() <= 0.5 < (delta["median"] > 0).mean():
+        raise Unsupported(f"Most medians are positive, but only {above.sum()} of {len(above)} intervals are.")
     return f"{above.sum()} of {len(above)} skills", above.mean() > 0.5
 
 
 @CLAIMS.add("4.3", "β and ρ are negatively correlated", "(−0.62, −0.36)", SAME_SIGN, tables=["posterior_population"])
 def beta_rho(posterior_population: pd.DataFrame) -> Finding:
-    return _correlation(posterior_population, "β, ρ", -1)
+    return _correlation(posterior_population, "β, ρ", (-0.62, -0.36))
 
 
 @CLAIMS.add("4.3", "ρ and δ are positively correlated", "(0.32, 0.60)", SAME_SIGN, tables=["posterior_population"])
 def rho_delta(posterior_population: pd.DataFrame) -> Finding:
-    return _correlation(posterior_population, "δ, ρ", 1)
+    return _correlation(posterior_population, "δ, ρ", (0.32, 0.60))
 
 
 @CLAIMS.add("4.3", "β and δ are negatively correlated", "(−0.49, −0.10)", SAME_SIGN, tables=["posterior_population"])
 def beta_delta(posterior_population: pd.DataFrame) -> Finding:
-    return _correlation(posterior_population, "β, δ", -1)
+    return _correlation(posterior_population, "β, δ", (-0.49, -0.10))
 
 
 @CLAIMS.add(
     "4.3",
     "ρ is positive on hard skills, and negative on easy ones",
     "Figure 6",
-    "The median ρ is positive in the hardest quarter of skills, and negative in the easiest.",
+    "The median ρ is positive in the hardest quarter of skills, and negative in the easiest. "
+    "It fails only if most of a quarter's intervals lie on the wrong side.",
     tables=["posterior_skills"],
 )
 def rho_on_hard_skills(posterior_skills: pd.DataFrame) -> Finding:
-    rho = _converged(posterior_skills).pivot(index="skill", columns="term", values="median").sort_values("β")["ρ"]
+    rows = _converged(posterior_skills).set_index("skill")
+    rho = rows.query("term == 'ρ'").loc[rows.query("term == 'β'").sort_values("median").index]
     quarter = max(len(rho) // 4, 1)
-    hard, easy = rho.iloc[:quarter].median(), rho.iloc[-quarter:].median()
-    return f"{hard:.2f} on hard skills, {easy:.2f} on easy ones", easy < 0 < hard
+    hard, easy = (part[["median", "low", "high"]].median() for part in (rho.iloc[:quarter], rho.iloc[-quarter:]))
+    found = f"{hard['median']:.2f} on hard skills, {easy['median']:.2f} on easy ones"
+    holds = easy["median"] < 0 < hard["median"]
+    if not holds and easy["low"] < 0 < hard["high"]:
+        raise Unsupported(f"The skills' intervals cannot tell: {found}.")
+    return found, holds
 
 
 @CLAIMS.add(
@@ -81,28 +94,36 @@ def _tally(wins: pd.DataFrame, bins: slice, outcome: str) -> pd.Series:
     return wins[wins["outcome"] == outcome].iloc[bins][["answers", "wins", "losses"]].sum()
 
 
+def _more_wins(won: float, lost: float) -> Finding:
+    """A lead within two standard deviations of a fair coin's is no evidence either way."""
+    found = f"{won:,.0f} wins, {lost:,.0f} losses"
+    if abs(won - lost) <= 2 * (won + lost) ** 0.5:
+        raise Unsupported(f"Too few or too close to tell: {found}.")
+    return found, won > lost
+
+
 @CLAIMS.add(
     "4.3",
     "At low R, R-PFA predicts errors that PFA misses",
     "Figure 7",
-    "Among errors with R ≤ 0.3, R-PFA has more wins than losses.",
+    "Among errors with R ≤ 0.3, R-PFA has more wins than losses, by more than chance.",
     tables=["wins"],
 )
 def true_negative_wins(wins: pd.DataFrame) -> Finding:
     _, won, lost = _tally(wins, slice(0, 1), "wrong")
-    return f"{won:,.0f} wins, {lost:,.0f} losses", won > lost
+    return _more_wins(won, lost)
 
 
 @CLAIMS.add(
     "4.3",
     "At high R, R-PFA's true-positive wins exceed its false-positive losses",
     "Figure 7",
-    "With R > 0.5, its wins on right answers outnumber its losses on errors.",
+    "With R > 0.5, its wins on right answers outnumber its losses on errors, by more than chance.",
     tables=["wins"],
 )
 def true_positive_wins(wins: pd.DataFrame) -> Finding:
     won, lost = _tally(wins, slice(2, 4), "right")["wins"], _tally(wins, slice(2, 4), "wrong")["losses"]
-    return f"{won:,.0f} wins, {lost:,.0f} losses", won > lost
+    return _more_wins(won, lost)
 
 
 @CLAIMS.add(
