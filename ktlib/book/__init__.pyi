@@ -8,7 +8,6 @@ from .inputs import logs as logs
 from .judging import claims_of as claims_of
 from .judging import findings as findings
 from .judging import readings as readings
-from .judging import tally as tally
 from .judging import verdicts as verdicts
 from .run import Run as Run
 from .run import listed as listed

@@ -23,14 +23,8 @@ from ktlib.paths import DATA, PACKAGE, user_folder
 P = ParamSpec("P")
 T = TypeVar("T")
 MOST_BYTES = 500 * 2**20
-PRESENTATION = {
-    "plots",
-    "book",
-    "cli",
-    "claims",
-    "figures.py",
-    "pictures.py",
-}  # folders and files that compute no result
+# The folders and files that compute no result.
+PRESENTATION = {"plots", "book", "cli", "claims", "figures.py", "pictures.py", "rankings.py", "truth_figures.py"}
 LIBRARIES = "kt-companion numpy scipy pandas numba pyarrow statsmodels matplotlib seaborn"
 
 

@@ -18,7 +18,6 @@ from ktlib.papers.claims import (
     HOLDS,
     NEVER,
     NO_LOG,
-    OVERALL,
     PRINTED,
     STATED,
     UNTESTED,
@@ -104,13 +103,13 @@ def _reach(rows: pd.DataFrame) -> str:
     if tested.empty:
         return ""
     if tested["evidence"].iloc[0] == NO_LOG:
-        return f"under {held['sum'].sum()} of {len(held)} readings" if len(held) > 1 else ""
+        return f"true under {held['sum'].sum()} of {len(held)} readings" if len(held) > 1 else ""
     first, others = held.iloc[0], held["sum"].iloc[1:]
-    words = f"on {first['sum']} of {first['size']} real log{'s' * int(first['size'] > 1)}"
+    words = f"true on {first['sum']} of {first['size']} real log{'s' * int(first['size'] > 1)}"
     if others.empty:
         return words
-    if (tested.groupby("log")["verdict"].nunique() == 1).all():
-        return f"{words}, under every reading"
+    if (tested.groupby("log")["verdict"].nunique() == 1).all() and (others == first["sum"]).all():
+        return f"{words}, whatever the reading"
     counts = " to ".join(map(str, dict.fromkeys([others.min(), others.max()])))
     return f"{words}; on {counts} under {'other readings' if len(others) > 1 else 'another reading'}"
 
@@ -141,15 +140,4 @@ def findings(run: Run, *ids: str, words: Mapping[str, str] | None = None, root: 
     markup = "".join(f"<tr>{row}</tr>" for row in body)
     return Shown(
         f'<table class="kt-findings"><thead><tr>{head}</tr></thead><tbody>{markup}</tbody></table>', "\n".join(lines)
-    )
-
-
-def tally(run: Run) -> pd.DataFrame:
-    """How many of each paper's claims have each verdict."""
-    found = _standing(judged(run)).groupby(["paper", "id"])[["log", "reading", "verdict"]].apply(overall)
-    counts = pd.crosstab(found.index.get_level_values("paper"), found.to_numpy())
-    return (
-        counts.reindex(index=list(PAPERS), columns=list(OVERALL), fill_value=0)
-        .rename(index=PAPERS)
-        .rename_axis("paper")
     )

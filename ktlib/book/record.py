@@ -3,6 +3,7 @@
 Each chapter's front matter names the real logs to record it on. One that takes no log is recorded under its part.
 """
 
+import importlib
 import shutil
 import sys
 import tempfile
@@ -13,10 +14,11 @@ import pandas as pd
 from ktlib.book.building import run_json
 from ktlib.book.chapters import Chapter, chapters
 from ktlib.book.executing import execute
-from ktlib.book.run import NOT_RUN, read_table
+from ktlib.book.run import NOT_RUN, read_table, recorded
 from ktlib.book.settings import Settings
 from ktlib.export import write_table
 from ktlib.logs.datasets import registry
+from ktlib.papers import PAPERS
 from ktlib.paths import DATA
 
 
@@ -58,5 +60,14 @@ def record(*prefixes: str) -> None:
             (folder / "run.json").write_text(run_json(settings_of(name)), encoding="utf-8")
 
 
+def draw_headlines() -> None:
+    """Each paper's picture in the README."""
+    for paper in PAPERS:
+        figures = importlib.import_module(f"ktlib.papers.{paper}.figures")
+        figure = figures.headline(recorded(figures.HEADLINE_TABLE))
+        figure.savefig(DATA / "recorded" / f"{paper}.png", dpi=100, metadata={"Software": None})
+
+
 if __name__ == "__main__":
     record(*sys.argv[1:])
+    draw_headlines()

@@ -10,7 +10,7 @@ from ktlib.errors import Unsupported
 
 HOLDS, FAILS, CANNOT = "holds", "does not hold", "cannot be tested on this log"
 AS_PRINTED, NO_LOG = "as printed", "no log needed"
-OVERALL = PRINTED, STATED, DEPENDS, NEVER, UNTESTED = (
+PRINTED, STATED, DEPENDS, NEVER, UNTESTED = (
     "holds as printed",
     "holds under a stated reading",
     "depends on the log",

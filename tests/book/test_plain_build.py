@@ -25,4 +25,4 @@ def test_plain_jupyter_book_builds_with_warnings_as_errors(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    assert "Main findings" in (tmp_path / "_build" / "html" / "chapters" / "index.html").read_text(encoding="utf-8")
+    assert "kt-findings" in (tmp_path / "_build" / "html" / "chapters" / "index.html").read_text(encoding="utf-8")
