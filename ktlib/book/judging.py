@@ -106,6 +106,8 @@ def _reach(rows: pd.DataFrame) -> str:
         return f"true under {held['sum'].sum()} of {len(held)} readings" if len(held) > 1 else ""
     first, others = held.iloc[0], held["sum"].iloc[1:]
     words = f"true on {first['sum']} of {first['size']} real log{'s' * int(first['size'] > 1)}"
+    if undecided := rows["log"].nunique() - first["size"]:
+        words += f" ({undecided} more cannot tell)"
     if others.empty:
         return words
     if (tested.groupby("log")["verdict"].nunique() == 1).all() and (others == first["sum"]).all():

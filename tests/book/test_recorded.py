@@ -25,6 +25,9 @@ IN_FULL = {  # the start of each chapter's name
     "assistments09": ("recency/",),
     "assistments09-items": ("beyond/logistic",),
     "carnegie09": ("recency/4-1",),
+    "cloze": ("guess_slip/6",),
+    "simulation": ("",),
+    "guess_slip": ("",),
 }
 # Another processor rounds differently, which can move a thin skill to another of its optima, and a chain anywhere.
 BY_SKILL = ("baselines", "guess_profile", "bubbles")
@@ -69,7 +72,8 @@ def test_records_are_of_todays_defaults_and_name_no_student(name):
 
 @pytest.mark.parametrize("name", IN_FULL)
 def test_the_chapters_give_the_recorded_tables_and_verdicts(real, name):
-    real(name)
+    for log in record.settings_of(name).data:
+        real(log)
     found = record.tables(name, [one for one in RECORDS[name] if one.name.startswith(IN_FULL[name])])
     expected = {table: recorded(name, table) for table in found}
     assert found

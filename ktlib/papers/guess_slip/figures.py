@@ -12,6 +12,7 @@ from ktlib.papers.guess_slip.study import DIRICHLET, KNOWN_REFIT, SKILL_MEAN, TR
 from ktlib.plots.colours import BLUE, GREY, INK, RED, WINE, colour_of
 from ktlib.plots.theme import Figure, finish, page, panels, shortened, themed
 
+HEADLINE_TABLE = "a_prime_tests"
 SPLITS: dict[str, dict[str, Any]] = {"in-sample": {"mfc": "white", "ls": ":"}, "held-out": {"ls": "-"}}
 
 

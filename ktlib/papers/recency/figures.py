@@ -13,6 +13,7 @@ from ktlib.papers.recency.grid import figure_models
 from ktlib.plots.colours import BLUE, GREY, INK, ORANGE, RED, colour_of
 from ktlib.plots.theme import Figure, finish, page, panels, shortened, themed, wrapped
 
+HEADLINE_TABLE = "recency_gain"
 NAMED_SKILLS = 60  # beyond this many, Figure 6 shows no names
 
 

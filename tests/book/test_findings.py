@@ -1,0 +1,63 @@
+"""What the README and the front page say in words, against the recorded tables."""
+
+import re
+
+import pytest
+
+from ktlib.book.judging import judged
+from ktlib.book.run import Run, recorded
+from ktlib.papers.claims import AS_PRINTED, HOLDS, overall
+from ktlib.papers.recency.rankings import BOTH
+from ktlib.paths import BOOK
+
+README = " ".join((BOOK / "README.md").read_text(encoding="utf-8").split())
+
+
+@pytest.fixture(scope="module")
+def claims():
+    return judged(Run("nowhere"))
+
+
+def test_the_readmes_marks_are_the_verdicts(claims):
+    ids = "recency_beats_history recency_helps_new_students smallest_failure_decay two_states_winner"
+    ids += " trunc_beats_dirichlet_held_out inflated_slip context_is_the_cause"
+    verdicts = [overall(claims[claims["id"] == name]) for name in ids.split()]
+    assert re.findall(r"\| \[\S+ ([a-z ]+)\]\(chapters", README.split("## The library")[0]) == verdicts
+
+
+@pytest.mark.parametrize(
+    ("claim", "holds", "logs", "words"),
+    [
+        ("recency_beats_history", 7, 7, "on all seven logs"),
+        ("recency_helps_new_students", 6, 7, "on six of seven logs"),
+        ("smallest_failure_decay", 2, 7, "on two of seven"),
+        ("inflated_slip", 3, 4, "on all three logs with that much practice"),
+        ("context_is_the_cause", 0, 4, "on none of the four logs"),
+    ],
+)
+def test_counts_of_logs(claims, claim, holds, logs, words):
+    rows = claims[(claims["id"] == claim) & (claims["reading"] == AS_PRINTED)]
+    assert ((rows["verdict"] == HOLDS).sum(), len(rows)) == (holds, logs) and words in README
+
+
+def test_the_simulation(claims):
+    ranked = claims[claims["id"].isin(claims.loc[claims["reading"] == BOTH, "id"])]
+    held = (ranked["verdict"] == HOLDS).groupby(ranked["reading"]).sum()
+    assert f"{held[AS_PRINTED]} of {ranked['id'].nunique()} claims as printed; all {held[BOTH]} with two" in README
+
+
+def test_the_second_papers_gain():
+    gains = recorded("a_prime_tests").query(
+        "model == 'Contextual-Trunc' and against == 'Dirichlet' and split == 'held-out'"
+    )
+    row = gains.query("log == 'algebra05 (recorded)' and reading == @AS_PRINTED").iloc[0]
+    assert "by {difference:.3f} ({low:.3f}, {high:.3f}) on new students of `algebra05`".format(**row) in README
+    assert sorted((gains["low"] > 0).groupby(gains["log"]).sum()) == [0, 1, 1, 2]
+
+
+def test_like_for_like():
+    rows = recorded("like_for_like").query("measure == 'log_loss'")
+    wins = rows.assign(rpfa=rows["high"] < 0, bkt=rows["low"] > 0, logs=1).groupby("pairing")[["rpfa", "bkt", "logs"]]
+    assert wins.sum().loc["both learn the student"].tolist() == [5, 0, 7]
+    assert wins.sum().loc["neither learns the student"].tolist() == [2, 5, 7]
+    assert "R-PFA predicts better on five of seven logs" in README and "on five, and R-PFA on two" in README
