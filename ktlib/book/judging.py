@@ -9,7 +9,7 @@ from types import ModuleType
 import pandas as pd
 
 from ktlib.book.display import Shown
-from ktlib.book.run import RECORDED, Run
+from ktlib.book.run import GIVEN, RECORDED, Run
 from ktlib.papers import PAPERS
 from ktlib.papers.claims import (
     AS_PRINTED,
@@ -123,22 +123,22 @@ def _with_minus(text: str) -> str:
 def findings(run: Run, *ids: str, words: Mapping[str, str] | None = None, root: str = "../") -> Shown:
     """A row for each of some claims, with a mark that links to its evidence.
 
-    `words` gives claims by id, in plainer words. `root` leads from this page to the folder of chapters.
+    A run on a reader's own logs gets a column of its own. `words` gives claims by id, in plainer words.
+    `root` leads from this page to the folder of chapters.
     """
     ids = ids or tuple(words or ())
     claims, body, lines = judged(run, lambda _, claim: claim.id in ids), [], []
-    with_own = len(_standing(claims)) < len(claims)
+    with_own = (claims["evidence"] == GIVEN).any()
     for name in ids:
         rows = claims[claims["id"] == name]
         paper, section, claim = rows[["paper", "section", "claim"]].iloc[0]
-        text, verdict, own = (words or {}).get(name, claim), overall(_standing(rows)), rows.drop(_standing(rows).index)
+        text, verdict, own = (words or {}).get(name, claim), overall(_standing(rows)), rows[rows["evidence"] == GIVEN]
         link = f"{root}{_declared(paper).CHAPTERS[section]}.html#claim-{name}"
         cells = [escape(text), f'<a href="{link}">{_marked(verdict)}</a> <small>{_reach(_standing(rows))}</small>']
-        cells += [_marked(overall(own)) if len(own) else ""] * with_own
+        cells += [f"{_marked(overall(own))} <small>on your logs</small>" if len(own) else ""] * int(with_own)
         body.append("".join(f"<td>{cell}</td>" for cell in cells))
         lines.append(f"{text}: {verdict} {_reach(_standing(rows))}")
-    given = "on your logs" if (claims["evidence"] == "given log").any() else "on simulated stand-ins"
-    head = "".join(f"<th>{title}</th>" for title in ["claim", "verdict", *[given] * with_own])
+    head = "".join(f"<th>{title}</th>" for title in ["claim", "verdict", *["this run"] * int(with_own)])
     markup = "".join(f"<tr>{row}</tr>" for row in body)
     return Shown(
         f'<table class="kt-findings"><thead><tr>{head}</tr></thead><tbody>{markup}</tbody></table>', "\n".join(lines)

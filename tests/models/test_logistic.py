@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import ktlib as kt
 from ktlib import Term
+from ktlib.models.logistic.estimators import Mixed
 from tests.book.logs import EXPORTS
 from tests.simulated import bkt_rows, rich_rows, sequences
 
@@ -213,3 +214,11 @@ def test_terms_by_item_and_by_skill_maximise_their_penalised_likelihood(q_matrix
     best = scipy.optimize.minimize(loss, np.zeros(len(precision))).x
     np.testing.assert_allclose(fit.predict(log)["p_correct"], expit(x @ best), atol=1e-3)
     assert fit.loglik == pytest.approx(precision @ best**2 / 2 - loss(best), abs=0.05)
+
+
+def test_a_mixed_fit_starts_afresh_after_a_model_whose_terms_are_collinear():
+    log = kt.simulate.skill_builder(scale=0.05)
+    collinear, other = (kt.RPFA(0.2, decay, failure_ghosts=3).all_terms for decay in (0.2, 0.5))
+    estimator = Mixed(log, collinear)
+    estimator.solve(collinear)
+    assert estimator.solve(other) == Mixed(log, other).solve(other)
