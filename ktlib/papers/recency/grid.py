@@ -16,21 +16,25 @@ FAMILIES = ("AFM", "PFA", "S-only", "R-only", "R-AFM", "R-PFA")
 Point = tuple[str, float, float]  # family, success decay, failure decay
 
 
-def grid_model(family: str, success: float, failure: float, ghosts: int = 3) -> LogisticModel:
+def grid_model(family: str, success: float, failure: float, ghosts: int = 3, failure_ghosts: int = 0) -> LogisticModel:
     """The mixed model at one point of the grid."""
     makers = {
         "AFM": AFM,
-        "PFA": lambda: PFA(success, failure),
+        "PFA": lambda: PFA(success, failure, failure_ghosts=failure_ghosts),
         "S-only": lambda: SOnly(success),
         "R-only": lambda: ROnly(success, ghosts=ghosts),
         "R-AFM": lambda: RAFM(success, ghosts=ghosts),
-        "R-PFA": lambda: RPFA(success, failure, ghosts=ghosts),
+        "R-PFA": lambda: RPFA(success, failure, ghosts=ghosts, failure_ghosts=failure_ghosts),
     }
     return makers[family]()  # type: ignore[operator]
 
 
 def decay_grid(
-    log: Log, decays: Sequence[float] = DECAYS, crossed: Sequence[float] = CROSSED, ghosts: int = 3
+    log: Log,
+    decays: Sequence[float] = DECAYS,
+    crossed: Sequence[float] = CROSSED,
+    ghosts: int = 3,
+    failure_ghosts: int = 0,
 ) -> pd.DataFrame:
     """Fit the six families of Galyardt & Goldin's Table 1 over a grid of decays, as mixed models.
 
@@ -43,6 +47,7 @@ def decay_grid(
         crossed: The success decays that meet each of `decays` as a failure decay. For these, the two decays
             are tried equal only if they are in `decays` too.
         ghosts: Failures imagined before the first answer, in R.
+        failure_ghosts: The same in F.
 
     Returns:
         A row for each fit: its family (`model`), `success_decay` and `failure_decay` (blank where the family
@@ -63,14 +68,19 @@ def decay_grid(
         paths += [[(family, success, d) for d in decays] for success in sorted(set(crossed))]
     paths += [[(family, d, np.nan) for d in decays] for family in ("R-AFM", "S-only", "R-only")]
     paths.append([("AFM", np.nan, np.nan)])
-    return _fit_paths(log, paths, ghosts)
+    return _fit_paths(log, paths, ghosts, failure_ghosts)
 
 
 def widened_grid(
-    log: Log, decays: Sequence[float] = DECAYS, crossed: Sequence[float] = CROSSED, ghosts: int = 3
+    log: Log,
+    decays: Sequence[float] = DECAYS,
+    crossed: Sequence[float] = CROSSED,
+    ghosts: int = 3,
+    failure_ghosts: int = 0,
 ) -> pd.DataFrame:
     """`decay_grid`, with more of `decays` crossed for as long as the best crossed PFA or R-PFA is at an end."""
-    grid, decays, crossed = decay_grid(log, decays, crossed, ghosts), sorted(set(decays)), list(crossed)
+    grid = decay_grid(log, decays, crossed, ghosts, failure_ghosts)
+    decays, crossed = sorted(set(decays)), list(crossed)
     while crossed:
         rows = grid[grid["failure_decay"].notna() & grid["success_decay"].isin(crossed)]
         best = {best_point(family)["success_decay"] for _, family in rows.groupby("model")}
@@ -79,14 +89,14 @@ def widened_grid(
         if not (further := below[-1:] + above[:1]):
             break
         paths = [[(family, success, d) for d in decays] for family in ("PFA", "R-PFA") for success in further]
-        grid = pd.concat([grid, _fit_paths(log, paths, ghosts)], ignore_index=True)
+        grid = pd.concat([grid, _fit_paths(log, paths, ghosts, failure_ghosts)], ignore_index=True)
         crossed += further
     return grid.drop_duplicates(["model", "success_decay", "failure_decay"], keep="last", ignore_index=True)
 
 
-def _fit_paths(log: Log, paths: list[list[Point]], ghosts: int) -> pd.DataFrame:
+def _fit_paths(log: Log, paths: list[list[Point]], ghosts: int, failure_ghosts: int) -> pd.DataFrame:
     def follow(path: list[Point]) -> list[tuple]:
-        models = [grid_model(*point, ghosts) for point in path]
+        models = [grid_model(*point, ghosts, failure_ghosts) for point in path]
         estimator, rows = models[0].estimator(log), []
         for point, model in zip(path, models, strict=True):
             estimator.solve(model.all_terms)

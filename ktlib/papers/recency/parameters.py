@@ -19,7 +19,7 @@ class Parameters(Declared):
         description="The success decays that meet every failure decay.",
     )
     ghosts: Whole = Field(3, ge=0, le=1000, description="Failures imagined before the first answer, in R.")
-    failure_ghosts: Whole = Field(0, ge=0, le=1000, description="Failures imagined before the first answer, in F.")
+    failure_ghosts: Whole = Field(0, ge=0, le=1000, description="The same in F, for the grid and its best model.")
     chains: Whole = Field(4, ge=2, le=64, description="Markov chains for Figure 6.")
     draws: Whole = Field(
         500, ge=20, le=100_000, description="Draws for each chain; up to four times as many if need be."

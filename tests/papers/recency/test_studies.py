@@ -62,3 +62,11 @@ def test_alternation_is_counted_within_each_student():
     log = kt.read_log(sequences(*["0011", "0101", "111"] * 10))
     described = describe_generators({"given": SimpleNamespace(draw=lambda seed, replicate: log)})
     assert described["alternation"].item() == (1 + 3 + 0) / (3 + 3 + 2)
+
+
+def test_the_grid_with_ghosts_in_f_matches_single_fits():
+    log = kt.simulate.skill_builder(scale=0.05)
+    grid = widened_grid(log, [0.2, 0.7], [0.7], failure_ghosts=3).set_index(["model", "success_decay", "failure_decay"])
+    for name, family in {"PFA": kt.PFA, "R-PFA": kt.RPFA}.items():
+        with_ghosts, without = (family(0.7, 0.2, failure_ghosts=number).fit(log).aic for number in (3, 0))
+        assert grid.loc[(name, 0.7, 0.2), "aic"] == pytest.approx(with_ghosts, abs=0.01) != without
