@@ -45,5 +45,5 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def as_html(title: str, table: pd.DataFrame) -> str:
     """A table under a title, for a notebook. Neither the browser nor MathJax takes any label for markup."""
-    body = "" if table.empty else table.to_html(float_format="{:.4f}".format, border=0)
+    body = "" if table.empty else table.to_html(float_format="{:.3f}".format, border=0)
     return f'<div class="kt-shown tex2jax_ignore mathjax_ignore"><p>{html.escape(title)}</p>{body}</div>'

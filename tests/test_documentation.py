@@ -48,6 +48,8 @@ def test_commands(page, folder, request):
             words = shlex.split(line, comments=True) + ["-f", str(SMALL)] * line.startswith("ktlib build")
             if "--pdf" in words:
                 request.getfixturevalue("chromium")
+            elif line.startswith("ktlib build"):  # other tests render whole books, which takes minutes
+                words += ["--results-only", "-p", "parts", "recency"]
             if words[-1] == "&":
                 background.append(subprocess.Popen(words[:-1], stderr=subprocess.DEVNULL))
                 continue

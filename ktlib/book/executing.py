@@ -102,6 +102,21 @@ def _kernels() -> Iterator[tuple["Kernels", ThreadPoolExecutor]]:
             kernels.tidy_up()
 
 
+class Kernel(KernelManager):
+    """Papermill opens a client for each chapter, and never closes one whose kernel it was lent."""
+
+    _client: Any = None
+
+    def client(self, **options: Any) -> Any:
+        self.close_client()
+        self._client = super().client(**options)
+        return self._client
+
+    def close_client(self) -> None:
+        if self._client:
+            self._client.stop_channels()
+
+
 class Kernels:
     """A kernel of the running interpreter for each thread, whatever kernelspecs are installed.
 
@@ -110,10 +125,10 @@ class Kernels:
 
     def __init__(self, folder: Path, cores: int) -> None:
         self.folder, self.cores = folder, cores
-        self._running: dict[int, KernelManager] = {}
+        self._running: dict[int, Kernel] = {}
         self._lock, self._stopped = threading.Lock(), False
 
-    def own(self) -> KernelManager:
+    def own(self) -> Kernel:
         with self._lock:
             if self._stopped:
                 raise BuildError("The build was stopped.")
@@ -131,10 +146,11 @@ class Kernels:
 
     def tidy_up(self) -> None:
         for manager in self._running.values():
+            manager.close_client()
             manager.shutdown_kernel(now=True)
 
-    def _start(self, folder: Path) -> KernelManager:
-        manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), kernel_name="python3")
+    def _start(self, folder: Path) -> Kernel:
+        manager = Kernel(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), kernel_name="python3")
         manager.client_class = "jupyter_client.asynchronous.AsyncKernelClient"
         if os.name == "posix":  # no port to race for
             manager.transport, manager.ip = "ipc", str(folder / "k")

@@ -23,7 +23,7 @@ def run_cells(chapter, values):
             names |= {name: values[name] for name in chapter.parameters if name in values}
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")  # earlier tests leave event loops to be collected
 @pytest.mark.parametrize("name", [*EDGES, *EXPORTS])
 def test_any_log_can_come_first(name, tmp_path, request, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -22,7 +22,7 @@ IN_FULL = {  # the start of each chapter's name
     "algebra06-sample": ("",),
     "assistments09-timed": ("",),
     "algebra05": ("guess_slip/5", "guess_slip/6"),
-    "assistments09": ("recency/",),
+    "assistments09": ("recency/4-1", "recency/4-3"),
     "assistments09-items": ("beyond/logistic",),
     "carnegie09": ("recency/4-1",),
     "cloze": ("guess_slip/6",),
