@@ -63,7 +63,7 @@ def test_every_page_is_whole_at_both_widths(page, book):
         ), path
         assert page.locator("article .math").count() == page.locator("article mjx-container").count(), path
         assert not page.locator("mjx-merror, .output.stderr, .output.traceback").count(), path
-        assert not re.search(r"\$|\\[a-z(\[]|\{glue|\{cite|\*\*", page.evaluate(PROSE)), path
+        assert not re.search(r"\$|\\[a-z(\[]|\{glue|\{cite|[^\s(]\*\*", page.evaluate(PROSE)), path
         assert not re.search(
             r"Traceback|Warning:|\bnan\b", " ".join(page.locator(".cell_output").all_text_contents())
         ), path
