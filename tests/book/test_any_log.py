@@ -1,6 +1,8 @@
 """Every page that uses a log, on each log at the edges and each real export."""
 
 import ast
+import gc
+import warnings
 from pathlib import Path
 
 import pytest
@@ -23,7 +25,14 @@ def run_cells(chapter, values):
             names |= {name: values[name] for name in chapter.parameters if name in values}
 
 
-@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")  # earlier tests leave event loops to be collected
+@pytest.fixture(autouse=True, scope="module")
+def earlier_garbage():
+    """Jupyter leaves event loops open in other tests' builds. Collected later, they would fail a test here."""
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", [*EDGES, *EXPORTS])
 def test_any_log_can_come_first(name, tmp_path, request, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -20,6 +20,8 @@ from tests.book.pages import DESKTOP, PHONE, visit
 PROSE = """() => {
     const copy = document.querySelector('article').cloneNode(true);
     copy.querySelectorAll('pre, code, mjx-container, .cell_output .text_html, h1').forEach(node => node.remove());
+    const keywords = [...copy.querySelectorAll('.sig-param, .field-list strong')];  // as in **options
+    keywords.filter(node => /^[*]{2}[a-z_]+$/.test(node.textContent)).forEach(node => node.remove());
     return copy.textContent;
 }"""
 EQUATIONS_CAN_BE_READ = """() => [...document.querySelectorAll('article div.math')].every(box => {
@@ -63,7 +65,7 @@ def test_every_page_is_whole_at_both_widths(page, book):
         ), path
         assert page.locator("article .math").count() == page.locator("article mjx-container").count(), path
         assert not page.locator("mjx-merror, .output.stderr, .output.traceback").count(), path
-        assert not re.search(r"\$|\\[a-z(\[]|\{glue|\{cite|[^\s(]\*\*", page.evaluate(PROSE)), path
+        assert not re.search(r"\$|\\[a-z(\[]|\{glue|\{cite|\*\*", page.evaluate(PROSE)), path
         assert not re.search(
             r"Traceback|Warning:|\bnan\b", " ".join(page.locator(".cell_output").all_text_contents())
         ), path
